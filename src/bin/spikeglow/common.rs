@@ -1,0 +1,63 @@
+//! What several commands share.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use image::DynamicImage;
+use spikeglow::io::{Recording, picture_of};
+use spikeglow::{Backend, Engine, Frames, Reconstructor, Settings};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Computing")]
+pub struct Compute {
+    /// Where the kernels run
+    #[arg(long, global = true, default_value = "auto")]
+    pub backend: Backend,
+}
+
+impl Compute {
+    pub fn engine(&self) -> Result<Engine> {
+        let engine = Engine::new(self.backend)?;
+        self.announce(&engine);
+        Ok(engine)
+    }
+
+    /// Says what `auto` took.
+    pub fn announce(&self, engine: &Engine) {
+        log::log!(if self.backend == Backend::Auto { log::Level::Info } else { log::Level::Debug }, "running on {engine}");
+    }
+}
+
+/// A bar on standard error, if that is a terminal.
+pub fn progress(total: Option<u64>, unit: &'static str) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => (ProgressBar::new(total), "{wide_bar} {human_pos}/{human_len} {msg}, {eta} left"),
+        None => (ProgressBar::no_length(), "{spinner} {human_pos} {msg}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates are valid");
+    bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear)
+}
+
+pub fn refuse_overwriting(input: &Path, output: &Path) -> Result<()> {
+    let same = input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| output == input));
+    ensure!(!same, "{output:?} is also an input; choose another output");
+    Ok(())
+}
+
+/// Parses so many numbers, separated by commas.
+pub fn numbers<const N: usize>(text: &str) -> Result<[f32; N], String> {
+    let numbers: Option<Vec<f32>> = text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f32| x.is_finite())).collect();
+    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| format!("give {N} numbers with commas between"))
+}
+
+/// One image of a recording, as a picture.
+pub fn picture_at(engine: &Engine, recording: &mut Recording, frame: u64, settings: Settings) -> Result<DynamicImage> {
+    let settings = Settings { cfa: recording.cfa(), frames: Frames::only(frame)?, ..settings };
+    let mut picture = DynamicImage::default();
+    Reconstructor::new(engine, recording.layout(), &settings)?.run(recording, |images| {
+        images.iter().for_each(|(_, bytes)| picture = picture_of(images.layout(), &bytes));
+        anyhow::Ok(())
+    })?;
+    Ok(picture)
+}

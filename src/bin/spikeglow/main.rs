@@ -1,0 +1,80 @@
+//! The command line. Each command has a file.
+
+mod bench;
+mod common;
+mod demo;
+mod devices;
+mod flow;
+mod reconstruct;
+mod simulate;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Turns spike camera recordings into images, on a GPU or the CPU
+#[derive(Parser)]
+#[command(version, after_help = "Start with: spikeglow demo")]
+struct Cli {
+    #[command(flatten)]
+    compute: common::Compute,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Reconstruct(reconstruct::Args),
+    Flow(flow::Args),
+    #[command(subcommand)]
+    Simulate(simulate::Command),
+    /// List the adapters, and say which one `auto` takes
+    Devices,
+    Bench(bench::Args),
+    Demo(demo::Args),
+}
+
+fn run(Cli { compute, command }: Cli) -> anyhow::Result<()> {
+    match command {
+        Command::Reconstruct(args) => args.run(&compute),
+        Command::Flow(args) => args.run(&compute),
+        Command::Simulate(command) => command.run(&compute),
+        Command::Devices => devices::run(),
+        Command::Bench(args) => args.run(&compute),
+        Command::Demo(args) => args.run(&compute),
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let cause = match error.downcast_ref() {
+        Some(spikeglow::Error::Write { cause, .. }) => Some(cause),
+        _ => error.downcast_ref::<std::io::Error>(),
+    };
+    cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)
+}
+
+fn main() -> ExitCode {
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: no other thread runs yet. With no desktop session, Mesa's device-select layer only prints errors.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("spikeglow=info"))
+        .format(|out, record| writeln!(out, "{}", record.args()))
+        .init();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.kind() == clap::error::ErrorKind::ValueValidation => {
+            eprintln!("{}", error.to_string().lines().next().unwrap_or_default());
+            return ExitCode::from(2);
+        }
+        Err(error) => error.exit(),
+    };
+    match run(cli) {
+        Err(error) if !is_closed_pipe(&error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

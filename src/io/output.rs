@@ -1,0 +1,117 @@
+//! Where reconstructed images go.
+
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+
+use npyz::WriterBuilder;
+use rayon::prelude::*;
+
+use super::{Draft, extension, picture_of, write_picture};
+use crate::error::{bad_input, require};
+use crate::{Error, ImageLayout, Images, Result};
+
+/// What an output's name asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutputKind {
+    /// `NAME.npy`: rates.
+    Array,
+    /// `NAME.png`, `.tiff` or `.jpg`: one picture.
+    Picture,
+    /// `FOLDER/`: PNG pictures named by frame.
+    Folder,
+    /// `-`: raw samples on standard output.
+    Pipe,
+}
+
+impl OutputKind {
+    /// Tells the kind from the name.
+    pub fn of(path: &Path) -> Result<Self> {
+        let name = path.to_string_lossy();
+        match &*extension(path) {
+            _ if name == "-" => Ok(Self::Pipe),
+            _ if name.ends_with(std::path::is_separator) || path.is_dir() => Ok(Self::Folder),
+            "npy" => Ok(Self::Array),
+            "png" | "tif" | "tiff" | "jpg" | "jpeg" => Ok(Self::Picture),
+            _ => Err(bad_input!("can't tell what {path:?} should hold; end it in .npy, .png, .tiff, .jpg or /, or use -")),
+        }
+    }
+}
+
+enum Writer {
+    Array(Draft),
+    Picture,
+    Folder,
+    Pipe(std::fs::File),
+}
+
+/// An output that is being written. A file gets its name only once it is whole.
+pub struct Output {
+    path: PathBuf,
+    layout: ImageLayout,
+    writer: Writer,
+    written: u64,
+}
+
+impl Output {
+    /// Checks that `path` can take `count` images, before any work is spent on them.
+    pub fn create(path: &Path, layout: ImageLayout, count: Option<u64>) -> Result<Self> {
+        let writer = match OutputKind::of(path)? {
+            OutputKind::Array => {
+                let mut draft = Draft::new(path)?;
+                draft.edit(|file| file.write_all(&npy_header(layout, 0)?))?;
+                Writer::Array(draft)
+            }
+            OutputKind::Picture => {
+                require!(count == Some(1), "{path:?} holds one picture; choose a frame with --frames N, or write to FOLDER/");
+                Draft::new(path).map(|_| Writer::Picture)?
+            }
+            OutputKind::Folder => {
+                std::fs::create_dir_all(path).map_err(Error::writing(path))?;
+                Writer::Folder
+            }
+            OutputKind::Pipe => Writer::Pipe(unbuffered_stdout().map_err(Error::writing(path))?),
+        };
+        Ok(Self { path: path.into(), layout, writer, written: 0 })
+    }
+
+    /// Adds images.
+    pub fn write(&mut self, images: Images) -> Result<()> {
+        let (path, layout) = (&self.path, self.layout);
+        self.written += images.frames().count() as u64;
+        let mut images = images.iter();
+        match &mut self.writer {
+            Writer::Array(draft) => images.try_for_each(|(_, bytes)| draft.append(&bytes)),
+            Writer::Pipe(pipe) => images.try_for_each(|(_, bytes)| pipe.write_all(&bytes)).map_err(Error::writing(path)),
+            Writer::Picture => images.try_for_each(|(_, bytes)| write_picture(path, &picture_of(layout, &bytes))),
+            Writer::Folder => images.collect::<Vec<_>>().par_iter().try_for_each(|(frame, bytes)| {
+                write_picture(&path.join(format!("{frame:06}.png")), &picture_of(layout, bytes))
+            }),
+        }
+    }
+
+    /// Completes the output.
+    pub fn finish(self) -> Result<()> {
+        let Writer::Array(mut draft) = self.writer else { return Ok(()) };
+        draft.edit(|file| file.rewind().and_then(|()| file.write_all(&npy_header(self.layout, self.written)?)))?;
+        draft.commit()
+    }
+}
+
+/// `Stdout` would search every image for line ends.
+fn unbuffered_stdout() -> std::io::Result<std::fs::File> {
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&std::io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&std::io::stdout()).try_clone_to_owned();
+    handle.map(Into::into)
+}
+
+/// Headers are padded to 64 bytes, and every one of ours comes to 128, so the count can be filled in last.
+fn npy_header(layout: ImageLayout, count: u64) -> std::io::Result<Vec<u8>> {
+    let shape = [count, layout.size.height.into(), layout.size.width.into(), 3];
+    let mut header = Vec::new();
+    let options = npyz::WriteOptions::new_header_only().dtype(<f32 as npyz::AutoSerialize>::default_dtype());
+    options.shape(&shape[..if layout.channels == 3 { 4 } else { 3 }]).writer(&mut header).write_header_only()?;
+    assert_eq!(header.len(), 128);
+    Ok(header)
+}

@@ -1,0 +1,65 @@
+//! One file for each kernel: how its shader is dispatched, and the shader's Rust twin.
+//!
+//! A kernel's parameters, bindings and constants are declared in its shader, whose opening lines say what it does.
+
+/// Includes what `build.rs` made of a shader.
+macro_rules! shader {
+    ($name:literal) => {
+        include!(concat!(env!("OUT_DIR"), "/", $name, ".rs"));
+    };
+}
+
+/// What every kernel uses.
+mod prelude {
+    pub use fearless_simd::prelude::*;
+
+    pub use super::grid::{Plane, mirror};
+    pub(super) use super::rows::each_row;
+    pub use super::vector::*;
+    pub use super::{Display, Grid, Ring};
+    pub(crate) use crate::engine::{Kernel, Lanes, Tolerance};
+}
+
+mod grid;
+mod plane_ring;
+mod rows;
+mod sample;
+mod store;
+#[cfg(test)]
+mod testing;
+mod vector;
+
+pub mod flow {
+    pub mod densify;
+    pub mod enlarge;
+    pub mod linearise;
+    pub mod relax;
+    pub mod search;
+    pub mod warp;
+}
+
+pub mod image {
+    pub mod bayer;
+    pub mod halve;
+    pub mod tone;
+    pub mod view;
+}
+
+pub mod spike {
+    pub mod accumulate;
+    pub mod borrow;
+    pub mod fire;
+    pub mod follow;
+    pub mod interval;
+    pub mod mean;
+    pub mod neighbours;
+    pub mod own_colour;
+    pub mod pack;
+    mod scan;
+}
+
+pub use plane_ring::PlaneRing;
+
+shader!("types");
+
+pub static SHADERS: &[&crate::engine::Shader] = include!(concat!(env!("OUT_DIR"), "/shaders.rs"));

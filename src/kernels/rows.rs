@@ -1,0 +1,42 @@
+//! Shares the rows of a kernel's output among threads.
+
+/// The same few rows of several planes.
+pub struct Strip<'a, T> {
+    pub first: usize,
+    pub height: usize,
+    pub planes: Vec<std::slice::ChunksExactMut<'a, T>>,
+}
+
+pub fn strips<'a, T>(planes: impl IntoIterator<Item = &'a mut [T]>, row: usize) -> Vec<Strip<'a, T>> {
+    let mut strips: Vec<Strip<T>> = Vec::new();
+    for plane in planes {
+        // Several strips for each thread even out threads that are slowed.
+        let height = (plane.len() / row).div_ceil(8 * rayon::current_num_threads()).max(2);
+        for (index, rows) in plane.chunks_mut(height * row).enumerate() {
+            if index == strips.len() {
+                strips.push(Strip { first: index * height, height: rows.len() / row, planes: Vec::new() });
+            }
+            strips[index].planes.push(rows.chunks_exact_mut(row));
+        }
+    }
+    strips
+}
+
+/// Runs a body in parallel for each row of some planes, compiled for the CPU's best instruction set.
+/// The body gets that set, the row's number, and that row of each plane.
+macro_rules! each_row {
+    ($planes:expr, $row:expr, |$simd:pat_param, $y:pat_param, $rows:ident| $body:expr) => {{
+        use rayon::prelude::*;
+        $crate::kernels::rows::strips($planes, $row as usize).into_par_iter().for_each(|mut strip| {
+            let mut $rows = Vec::with_capacity(strip.planes.len());
+            fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => {
+                for $y in strip.first..strip.first + strip.height {
+                    $rows.clear();
+                    $rows.extend(strip.planes.iter_mut().filter_map(Iterator::next));
+                    $body
+                }
+            })
+        })
+    }};
+}
+pub(super) use each_row;

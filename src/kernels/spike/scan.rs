@@ -1,0 +1,32 @@
+//! Bit scans in words of spikes, the twin of `shared/scan.wgsl`.
+
+use crate::kernels::prelude::*;
+
+#[inline(always)]
+pub fn frames_below(n: i32) -> u32 {
+    ((1u64 << n.clamp(0, 32)) - 1) as u32
+}
+
+/// Only AVX-512 scans vectors, but every instruction set converts them to floats, whose exponents are the answer.
+#[inline(always)]
+fn exponent<S: Simd>(value: Floats<S>) -> Ints<S> {
+    ((value.bitcast::<Ints<S>>() >> 23) & 0xff) - 127
+}
+
+#[inline(always)]
+pub fn first_spike<S: Simd>(bits: Words<S>, otherwise: Ints<S>) -> Ints<S> {
+    let lowest: Ints<S> = (bits & !(bits - 1)).bitcast();
+    bits.simd_eq(0).select(otherwise, exponent(lowest.to_float()))
+}
+
+#[inline(always)]
+pub fn last_spike<S: Simd>(bits: Words<S>, otherwise: Ints<S>) -> Ints<S> {
+    // With the bit below the highest clear, the conversion can't round up to the next power.
+    bits.simd_eq(0).select(otherwise, exponent((bits & !(bits >> 1)).to_float()))
+}
+
+#[inline(always)]
+pub fn unpack_pair<S: Simd>(pair: Words<S>) -> [Ints<S>; 2] {
+    let pair: Ints<S> = pair.bitcast();
+    [(pair << 16) >> 16, pair >> 16]
+}

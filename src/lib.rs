@@ -1,0 +1,48 @@
+//! Turns the bit streams of spike cameras into images, with WGSL compute shaders or vectorised CPU kernels.
+//!
+//! Open an [`Engine`], and push stored frames into a [`Reconstructor`]:
+//!
+//! ```
+//! use spikeglow::{Backend, Engine, FrameLayout, Images, Method, Reconstructor, Settings, Size};
+//!
+//! let engine = Engine::new(Backend::Cpu)?;
+//! let layout = FrameLayout::plain(Size::new(16, 4)?);
+//! let settings = Settings { method: Method::Tfi, ..Settings::default() };
+//! let mut reconstructor = Reconstructor::new(&engine, layout, &settings)?;
+//!
+//! let mut rates: Vec<f32> = Vec::new();
+//! let mut keep = |images: Images| {
+//!     images.iter().for_each(|(_frame, bytes)| rates.extend(bytemuck::pod_collect_to_vec::<u8, f32>(&bytes)));
+//!     Ok::<_, spikeglow::Error>(())
+//! };
+//! for frame in 0..100 {
+//!     // Every pixel fires in every fourth frame.
+//!     reconstructor.push(&[if frame % 4 == 0 { 0xff } else { 0 }; 8], &mut keep)?;
+//! }
+//! reconstructor.finish(&mut keep)?;
+//! assert_eq!(rates, [0.25; 100 * 16 * 4]);
+//! # Ok::<_, spikeglow::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+pub mod bench;
+mod engine;
+mod error;
+mod frames;
+mod images;
+pub mod io;
+mod kernels;
+pub mod metrics;
+mod pipelines;
+mod sensor;
+pub mod sim;
+
+pub use engine::{Adapter, Backend, Costs, Disagreement, Engine, KernelCost, adapters, wgpu};
+pub use error::{Error, Result};
+pub use frames::Frames;
+pub use images::{Encoding, ImageLayout, Images, Tone};
+pub use pipelines::{
+    FlowField, FlowPlanes, FlowSource, Guided, Method, Reconstructor, Settings, Side, flow_between, levels::Levels,
+};
+pub use sensor::{Cfa, FrameLayout, Orientation, Size};

@@ -1,0 +1,185 @@
+//! Dense optical flow, coarse to fine. Each level searches for patches, blends their motions, and refines the result
+//! variationally: the scheme of Kroeger et al., "Fast Optical Flow using Dense Inverse Search" (ECCV 2016).
+
+use image::{DynamicImage, Rgb, RgbImage};
+
+use crate::engine::{Buffer, Recorder};
+use crate::error::require;
+use crate::kernels::Grid;
+use crate::kernels::flow::{densify, enlarge, linearise, relax, search, warp};
+use crate::kernels::image::halve;
+use crate::{Engine, Result, Size};
+
+/// Where each pixel of one image is in another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FlowField {
+    /// The images' size.
+    pub size: Size,
+    /// Pixels to the right and down, row after row.
+    pub motion: Vec<[f32; 2]>,
+}
+
+impl FlowField {
+    /// The direction as a hue, and the speed as saturation, up to that of the fastest 1%.
+    pub fn to_picture(&self) -> RgbImage {
+        let mut speeds: Vec<f32> = self.motion.iter().map(|[x, y]| x.hypot(*y)).collect();
+        let fastest = speeds.select_nth_unstable_by(self.motion.len() * 99 / 100, f32::total_cmp).1.max(1e-3);
+        RgbImage::from_fn(self.size.width, self.size.height, |x, y| {
+            let [dx, dy] = self.motion[(y * self.size.width + x) as usize];
+            let (turn, saturation) = (dy.atan2(dx) / std::f32::consts::TAU, (dx.hypot(dy) / fastest).min(1.0));
+            Rgb([0.0, 2.0, 4.0].map(|primary: f32| {
+                let distance = ((6.0 * turn - primary + 3.0).rem_euclid(6.0) - 3.0).abs();
+                (255.0 * (1.0 - saturation * (distance - 1.0).clamp(0.0, 1.0))).round() as u8
+            }))
+        })
+    }
+
+    /// The two planes that kernels take.
+    pub(super) fn planes(&self) -> Vec<f32> {
+        let axis = |axis: usize| Grid::new(self.size).pad(&self.motion.iter().map(|motion| motion[axis]).collect::<Vec<_>>());
+        [axis(0), axis(1)].concat()
+    }
+}
+
+/// The flow from one picture to another of the same size. Float pictures should have white near 1.
+pub fn flow_between(engine: &Engine, first: &DynamicImage, second: &DynamicImage) -> Result<FlowField> {
+    let (size, other) = (Size::of(first)?, Size::of(second)?);
+    require!(size == other, "the pictures are {size} and {other}; flow needs two of one size");
+    let (grid, mut recorder) = (Grid::new(size), Recorder::new(engine)?);
+    let mut pyramid = |picture: &DynamicImage| {
+        let pyramid = Pyramid::new(engine, grid)?;
+        recorder.upload(pyramid.base(), &grid.pad(picture.to_luma32f().as_raw()));
+        pyramid.build(&mut recorder);
+        Result::<_>::Ok(pyramid)
+    };
+    let (first, second, flow) = (pyramid(first)?, pyramid(second)?, engine.buffer(2 * grid.len())?);
+    DenseFlow::new(engine, grid, Effort::PHOTOS)?.estimate(&mut recorder, [&first, &second], &flow, 1.0, true);
+    let planes = recorder.download(&flow)?;
+    let (x, y) = planes.split_at(grid.len());
+    Ok(FlowField { size, motion: grid.unpad(x).into_iter().zip(grid.unpad(y)).map(Into::into).collect() })
+}
+
+/// An image at full size, half size, and so on down to about a patch or two.
+pub struct Pyramid {
+    levels: Vec<(Grid, Buffer<f32>)>,
+}
+
+impl Pyramid {
+    pub fn new(engine: &Engine, grid: Grid) -> Result<Self> {
+        let halved = |grid: &Grid| (grid.width.min(grid.height) >= 20).then(|| grid.shrunk(2));
+        let levels = std::iter::successors(Some(grid), halved).map(|grid| Ok((grid, engine.buffer(grid.len())?)));
+        Ok(Self { levels: levels.collect::<Result<_>>()? })
+    }
+
+    pub fn base(&self) -> &Buffer<f32> {
+        &self.levels[0].1
+    }
+
+    /// Fills the smaller levels from the base.
+    pub fn build(&self, recorder: &mut Recorder) {
+        for [(source, full), (grid, half)] in self.levels.array_windows() {
+            recorder.run(halve::Halve { grid: *grid, source: *source }, halve::Buffers { full, half });
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// The last level to work on.
+    pub finest: usize,
+    /// How far, in patches, each search after a level's first looks for a better guess.
+    spreads: &'static [i32],
+    search_steps: u32,
+    refinements: u32,
+    relaxations: u32,
+    /// The images' noise.
+    noise: f32,
+    smoothness: f32,
+}
+
+fn knob(name: &str, default: f32) -> f32 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
+
+impl Effort {
+    const PHOTOS: Self =
+        Self { finest: 0, spreads: &[2, 1], search_steps: 6, refinements: 3, relaxations: 8, noise: 0.004, smoothness: 2.0 };
+    pub const SPIKES: Self =
+        Self { finest: 1, spreads: &[], search_steps: 4, refinements: 1, relaxations: 6, noise: 0.01, smoothness: 2.0 };
+}
+
+pub struct DenseFlow {
+    effort: Effort,
+    /// Scratch that every level uses, as large as the finest needs.
+    found: [Buffer<f32>; 2],
+    flows: [Buffer<f32>; 2],
+    warped: Buffer<f32>,
+    system: Buffer<f32>,
+}
+
+impl DenseFlow {
+    pub fn new(engine: &Engine, grid: Grid, mut effort: Effort) -> Result<Self> {
+        effort.noise = knob("NOISE", effort.noise); effort.smoothness = knob("SMOOTH", effort.smoothness);
+        effort.refinements = knob("REF", effort.refinements as f32) as u32; effort.relaxations = knob("REL", effort.relaxations as f32) as u32;
+        // A tiny image has fewer levels.
+        while grid.width.min(grid.height) < 10 << effort.finest && effort.finest > 0 {
+            effort.finest -= 1;
+        }
+        let finest = grid.shrunk(1 << effort.finest);
+        let (tiles, pixels) = (finest.shrunk(4).len(), finest.len());
+        Ok(Self {
+            effort,
+            found: [engine.buffer(2 * tiles)?, engine.buffer(2 * tiles)?],
+            flows: [engine.buffer(2 * pixels)?, engine.buffer(2 * pixels)?],
+            warped: engine.buffer(pixels)?,
+            system: engine.buffer(6 * pixels)?,
+        })
+    }
+
+    /// Adds `share` times the flow from the first image to the second to `total`, or to zero if `fresh`.
+    pub fn estimate(&mut self, recorder: &mut Recorder, images: [&Pyramid; 2], total: &Buffer<f32>, share: f32, fresh: bool) {
+        let mut coarser = None;
+        for ((grid, first), (_, second)) in images[0].levels.iter().zip(&images[1].levels).skip(self.effort.finest).rev() {
+            self.search(recorder, *grid, coarser, first, second);
+            for _ in 0..self.effort.refinements {
+                self.refine(recorder, *grid, first, second);
+            }
+            coarser = Some(*grid);
+        }
+        let [grid, source] = [0, self.effort.finest].map(|level| images[0].levels[level].0);
+        let enlarge = enlarge::Enlarge { grid, source, factor: (1 << self.effort.finest) as f32, share, fresh: fresh.into() };
+        recorder.run(enlarge, enlarge::Buffers { small: &self.flows[0], flow: total });
+    }
+
+    fn search(&mut self, recorder: &mut Recorder, grid: Grid, coarser: Option<Grid>, first: &Buffer<f32>, second: &Buffer<f32>) {
+        let (tiles, Effort { noise, search_steps, .. }) = (grid.shrunk(4), self.effort);
+        let from_coarser = search::Search {
+            grid,
+            tiles,
+            guesses: coarser.unwrap_or(grid),
+            guess_step: 2,
+            spread: 4,
+            guess_scale: if coarser.is_some() { 2.0 } else { 0.0 },
+            steps: search_steps,
+            damping: knob("DAMP", 4.0) * noise * noise,
+        };
+        recorder.run(from_coarser, search::Buffers { first, second, guess: &self.flows[0], found: &self.found[0] });
+        for &spread in self.effort.spreads {
+            self.found.swap(0, 1);
+            let again = search::Search { guesses: tiles, guess_step: 1, spread, guess_scale: 1.0, ..from_coarser };
+            recorder.run(again, search::Buffers { first, second, guess: &self.found[1], found: &self.found[0] });
+        }
+        let buffers = densify::Buffers { first, second, found: &self.found[0], flow: &self.flows[0] };
+        recorder.run(densify::Densify { grid, tiles, noise }, buffers);
+    }
+
+    fn refine(&mut self, recorder: &mut Recorder, grid: Grid, first: &Buffer<f32>, second: &Buffer<f32>) {
+        let Self { warped, system, flows, effort: Effort { noise, smoothness, relaxations, .. }, .. } = self;
+ let (noise, smoothness) = (*noise, *smoothness);
+        recorder.run(warp::Warp { grid }, warp::Buffers { second, flow: &flows[0], warped });
+        recorder.run(linearise::Linearise { grid, noise, smoothness }, linearise::Buffers { first, warped, flow: &flows[0], system });
+        for step in 0..*relaxations {
+            let momentum = if step == 0 { 0.0 } else { knob("MOM", 0.6) };
+            recorder.run(relax::Relax { grid, momentum }, relax::Buffers { system, flow: &flows[0], next: &flows[1] });
+            flows.swap(0, 1);
+        }
+    }
+}

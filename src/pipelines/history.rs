@@ -1,0 +1,123 @@
+//! The recent past of a stream, on the device: one word a pixel for each 32 frames.
+
+use crate::engine::{Buffer, Recorder};
+use crate::frames::Run;
+use crate::kernels::spike::{accumulate, interval, neighbours, pack};
+use crate::kernels::{Grid, PlaneRing};
+use crate::{Engine, FrameLayout, Orientation, Result};
+
+/// Frames in a word.
+pub const WORD: i64 = 32;
+/// Words that the search for a spike covers each way. Dark pixels fire once in 200 frames.
+const SEARCH_WORDS: i64 = 8;
+
+/// A way to tell each pixel's firing rate at a frame.
+#[derive(Clone, Copy)]
+pub enum Estimator {
+    Interval,
+    Window(u32),
+}
+
+impl Estimator {
+    pub fn reach(self) -> i64 {
+        match self {
+            Self::Interval => SEARCH_WORDS * WORD,
+            Self::Window(frames) => (frames / 2).into(),
+        }
+    }
+}
+
+pub struct History {
+    grid: Grid,
+    layout: FrameLayout,
+    upload: Buffer<u32>,
+    words: PlaneRing<u32>,
+    /// For each band of `words`, the spikes either side of word `searched`.
+    pairs: Vec<Buffer<u32>>,
+    searched: Option<i64>,
+    /// Frames so far, skipped ones included.
+    pub end: i64,
+}
+
+impl History {
+    /// Keeps what is within `reach` frames of any one word.
+    pub fn new(engine: &Engine, layout: FrameLayout, reach: i64) -> Result<Self> {
+        let grid = Grid::new(layout.size);
+        let words = PlaneRing::new(engine, grid, 2 * (reach as u32).div_ceil(WORD as u32) + 2, 0)?;
+        Ok(Self {
+            upload: engine.buffer(layout.bytes() * WORD as usize / 4 + pack::SLACK)?,
+            pairs: words.bands.iter().map(|band| engine.buffer(2 * band.from(0).plane as usize)).collect::<Result<_>>()?,
+            searched: None,
+            end: 0,
+            grid,
+            layout,
+            words,
+        })
+    }
+
+    /// Adds the stored frames of one word. Only a recording's last word may be short.
+    pub fn append(&mut self, recorder: &mut Recorder, frames: &[u8]) {
+        let FrameLayout { row_bits, orientation, .. } = self.layout;
+        let count = (frames.len() / self.layout.bytes()) as u32;
+        recorder.upload(&self.upload, frames);
+        for band in &self.words.bands {
+            let pack = pack::Pack {
+                grid: self.grid,
+                ring: band.from(self.end / WORD),
+                rows: band.rows(),
+                count,
+                frame_bytes: self.layout.bytes() as u32,
+                row_bits,
+                flip: (orientation != Orientation::None).into(),
+                mirror: (orientation == Orientation::Rotate180).into(),
+            };
+            recorder.run(pack, pack::Buffers { frames: &self.upload, words: &band.buffer });
+        }
+        self.end += i64::from(count);
+    }
+
+    fn search_around(&mut self, recorder: &mut Recorder, word: i64) {
+        if self.searched.replace(word) == Some(word) {
+            return;
+        }
+        let (behind, ahead) = (word.min(SEARCH_WORDS), ((self.end - 1) / WORD - word).min(SEARCH_WORDS));
+        for (band, pairs) in self.words.bands.iter().zip(&self.pairs) {
+            let search = neighbours::Neighbours {
+                grid: self.grid,
+                ring: band.from(word - behind),
+                rows: band.rows(),
+                behind: behind as u32,
+                ahead: ahead as u32,
+                end: (self.end - word * WORD).min((ahead + 1) * WORD) as i32,
+            };
+            recorder.run(search, neighbours::Buffers { words: &band.buffer, pairs });
+        }
+    }
+
+    /// Writes the rates at the frames of `run` to `target`, from its plane `first_plane` on.
+    pub fn rates(&mut self, recorder: &mut Recorder, estimator: Estimator, run: Run, target: &PlaneRing<f32>, first_plane: i64) {
+        for (done, Run { first, step, count }) in run.split(WORD) {
+            if let Estimator::Interval = estimator {
+                self.search_around(recorder, first / WORD);
+            }
+            for (index, band, rows) in self.words.feeding(target) {
+                let (grid, source, step) = (self.grid, &self.words.bands[index], step as i32);
+                let (words, rates, out) = (&source.buffer, &band.buffer, band.from(first_plane + i64::from(done)));
+                match estimator {
+                    Estimator::Interval => {
+                        let (ring, first) = (source.from(first / WORD), (first % WORD) as i32);
+                        let buffers = interval::Buffers { words, pairs: &self.pairs[index], rates };
+                        recorder.run(interval::Interval { grid, ring, out, rows, first, step, count }, buffers);
+                    }
+                    Estimator::Window(window) => {
+                        let word = (first - estimator.reach()).max(0) / WORD;
+                        let [first, end] = [first, self.end].map(|frame| (frame - word * WORD) as i32);
+                        let (ring, window) = (source.from(word), window as i32);
+                        let mean = accumulate::Accumulate { grid, ring, out, rows, first, step, count, window, end };
+                        recorder.run(mean, accumulate::Buffers { words, rates });
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Which kernels run, and in what order. A pipeline records them over typed buffers, and doesn't know its back end.
+
+mod direct;
+mod flow;
+mod guided;
+mod history;
+pub mod levels;
+mod reconstructor;
+mod settings;
+
+pub use flow::{FlowField, flow_between};
+pub use guided::{FlowPlanes, FlowSource, Guided, Side};
+use history::History;
+pub use reconstructor::Reconstructor;
+pub use settings::{Method, Settings};
+
+use crate::engine::{Buffer, Recorder};
+use crate::frames::Run;
+use crate::kernels::image::{bayer, tone};
+use crate::kernels::{Display, Grid};
+use crate::{Cfa, Result};
+
+/// A reconstruction method.
+trait Pipeline: Send {
+    /// How many frames either side of an image's own it reads.
+    fn reach(&self) -> i64;
+
+    /// Records the images of `run` into `images`. Runs come in order, and an image depends on the spikes alone.
+    fn record(&mut self, recorder: &mut Recorder, history: &mut History, run: Run, images: &Buffer<u32>) -> Result<()>;
+}
+
+/// What a pipeline's images are like.
+#[derive(Clone, Copy)]
+struct Target {
+    grid: Grid,
+    cfa: Cfa,
+    display: Display,
+    /// The most images in a run.
+    batch: u32,
+}
+
+impl Target {
+    /// Makes images of what the sensor saw: grey planes, or mosaics.
+    fn develop(&self, recorder: &mut Recorder, planes: &Buffer<f32>, count: u32, images: &Buffer<u32>, first_image: u32) {
+        let Self { grid, display, .. } = *self;
+        if self.cfa == Cfa::None {
+            recorder.run(tone::Tone { grid, display, count, first_image }, tone::Buffers { planes, images });
+        } else {
+            let bayer = bayer::Bayer { grid, display, count, red: self.cfa.red_site(), first_image };
+            recorder.run(bayer, bayer::Buffers { mosaic: planes, images });
+        }
+    }
+}

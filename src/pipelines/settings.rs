@@ -1,0 +1,64 @@
+//! What to reconstruct, and how.
+
+use crate::{Cfa, Encoding, Frames, Guided};
+
+/// A way of turning spikes into images.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// One over the interval between spikes: sharp, but noisy
+    Tfi,
+    /// The mean of the bits in a window: smooth, but blurred by motion
+    Tfp,
+    /// The mean of TFI along the optical flow, after Dong et al.
+    #[default]
+    Guided,
+}
+
+impl std::fmt::Display for Method {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// The settings of a [`Reconstructor`](crate::Reconstructor).
+#[derive(Clone)]
+pub struct Settings {
+    /// The method.
+    pub method: Method,
+    /// The sensor's colour pattern. With one, images are RGB.
+    pub cfa: Cfa,
+    /// The frames to make images of.
+    pub frames: Frames,
+    /// Frames that `tfp` and `guided` use, up to [`Settings::MAX_WINDOW`].
+    pub window: u32,
+    /// The variants of `guided`.
+    pub guided: Guided,
+    /// The type of the images' samples.
+    pub encoding: Encoding,
+    /// Frames whose images are computed and delivered together, rounded down to a power of two up to 32.
+    /// More give a GPU throughput, and fewer a shorter wait. `None` suits the back end. Images don't depend on it.
+    pub batch: Option<u32>,
+    /// Leaves images on a GPU, for [`Images::device_buffer`](crate::Images::device_buffer). The CPU ignores it.
+    pub resident: bool,
+}
+
+impl Settings {
+    /// The longest window.
+    pub const MAX_WINDOW: u32 = 4095;
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            method: Method::default(),
+            cfa: Cfa::None,
+            frames: Frames::ALL,
+            window: 41,
+            guided: Guided::default(),
+            encoding: Encoding::Rates,
+            batch: None,
+            resident: false,
+        }
+    }
+}
