@@ -115,7 +115,8 @@ fn declarations(module: &Module, shared: &Module) -> String {
 
 /// Binding 0 holds the parameters, and the storage buffers follow in order.
 fn interface(module: &Module, name: &str, source: &str) -> String {
-    let mut globals = module.global_variables.iter().map(|(_, global)| global).filter(|g| g.binding.is_some()).collect::<Vec<_>>();
+    let mut globals =
+        module.global_variables.iter().map(|(_, global)| global).filter(|g| g.binding.is_some()).collect::<Vec<_>>();
     globals.sort_by_key(|global| global.binding.as_ref().unwrap().binding);
     let parameters = rust_type(module, globals[0].ty);
     let [mut buffers, mut slices, mut raw, mut casts, mut writes] = [const { String::new() }; 5];

@@ -21,7 +21,10 @@ impl Frames {
     pub fn new(first: u64, end: Option<u64>, step: u64) -> Result<Self> {
         // Centuries of recording, and far from overflow.
         const LIMIT: u64 = 1 << 48;
-        require!(first.max(end.unwrap_or(0)).max(step) < LIMIT, "no recording has that many frames; use numbers below 2^48");
+        require!(
+            first.max(end.unwrap_or(0)).max(step) < LIMIT,
+            "no recording has that many frames; use numbers below 2^48"
+        );
         require!(step > 0, "a step of 0 never moves; use 1 or more");
         require!(end.is_none_or(|end| end > first), "the range holds no frames; in A:B, make B larger than A");
         Ok(Self { first: first as i64, end: end.map(|end| end as i64), step: step as i64 })
@@ -107,7 +110,8 @@ impl Run {
 
     /// Its part in each aligned span of frames, with the number of frames that precede the part.
     pub fn split(self, span: i64) -> impl Iterator<Item = (u32, Self)> {
-        let mut left = Frames { first: self.first, end: Some(self.first + i64::from(self.count) * self.step), step: self.step };
+        let mut left =
+            Frames { first: self.first, end: Some(self.first + i64::from(self.count) * self.step), step: self.step };
         std::iter::from_fn(move || {
             let part = left.first_run(span)?;
             left = left.after(part);

@@ -65,10 +65,20 @@ impl ImageLayout {
             Encoding::U8(tone) | Encoding::U16(tone) => tone,
             Encoding::Rates => Tone { gains: [1.0; 3], gamma: 1.0 },
         };
-        require!(gains.iter().all(|gain| gain.is_finite() && *gain > 0.0), "gains must be numbers above 0, such as 2.5");
-        require!((0.1..=10.0).contains(&gamma), "a gamma of {gamma} is out of range; use 0.1 to 10");
+        require!(
+            gains.iter().all(|gain| gain.is_finite() && *gain > 0.0),
+            "gains must be numbers above 0, such as 2.5"
+        );
+        require!((0.2..=5.0).contains(&gamma), "a gamma of {gamma} is out of range; use 0.2 to 5");
         let [row, image] = [self.row_pitch(), self.image_pitch()].map(|bytes| (bytes / 4) as u32);
-        Ok(Display { gains, power: gamma.recip(), sample_bytes: self.sample_bytes, channels: self.channels, row, image })
+        Ok(Display {
+            gains,
+            power: gamma.recip(),
+            sample_bytes: self.sample_bytes,
+            channels: self.channels,
+            row,
+            image,
+        })
     }
 }
 

@@ -22,7 +22,11 @@ impl Size {
     /// Refuses a side of 0, or one over [`Size::MAX_SIDE`].
     pub fn new(width: u64, height: u64) -> Result<Self> {
         let possible = |side| (1..=Self::MAX_SIDE.into()).contains(&side);
-        require!(possible(width) && possible(height), "{width}x{height} is not a possible size; each side takes 1 to {}", Self::MAX_SIDE);
+        require!(
+            possible(width) && possible(height),
+            "{width}x{height} is not a possible size; each side takes 1 to {}",
+            Self::MAX_SIDE
+        );
         Ok(Self { width: width as u32, height: height as u32 })
     }
 
@@ -51,7 +55,8 @@ impl FromStr for Size {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let sides = text.split_once(['x', 'X', '×']).and_then(|(w, h)| w.trim().parse().ok().zip(h.trim().parse().ok()));
+        let sides =
+            text.split_once(['x', 'X', '×']).and_then(|(w, h)| w.trim().parse().ok().zip(h.trim().parse().ok()));
         let (width, height) = sides.ok_or_else(|| bad_input!("write a size as WIDTHxHEIGHT, such as 400x250"))?;
         Self::new(width, height)
     }

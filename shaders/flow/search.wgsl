@@ -20,6 +20,9 @@ struct Search {
 @group(0) @binding(3) var<storage> guess: array<f32>;
 @group(0) @binding(4) var<storage, read_write> found: array<f32>;
 
+// A guess within this many pixels of the best so far would lead to the same place.
+const SAME_GUESS: f32 = 0.5;
+
 var<private> pixels: array<vec3f, 64>;
 
 // The patch's cost under a motion, and the cost's slope.
@@ -75,6 +78,9 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         let place = tile * i32(p.guess_step) + offsets[k] * p.spread;
         let at = mirrored(p.guesses, place.x, place.y);
         let trial = select(vec2f(guess[at], guess[p.guesses.plane + at]) * p.guess_scale, vec2f(0.0), p.guess_scale == 0.0);
+        if k > 0 && all(abs(trial - motion) < vec2f(SAME_GUESS)) {
+            continue;
+        }
         let fit = compare(origin, trial);
         if fit.x < best.x {
             best = fit;

@@ -35,9 +35,14 @@ fn in_ring(ring: Ring, k: u32, index: u32) -> u32 {
     return select(slot, slot - ring.depth, slot >= ring.depth) * ring.plane + index - ring.skipped;
 }
 
+// How far a reflection goes on. The limit keeps all that a CPU vector needs at an edge within one load.
+const MIRROR_DEPTH: i32 = 8;
+
 // Reflects about the edge pixel, which keeps a mosaic's pattern.
 fn mirror(i: i32, size: u32) -> u32 {
-    return u32(max(min(abs(i), 2 * i32(size) - 2 - i), 0));
+    let last = i32(size) - 1;
+    let j = max(i, min(-i, MIRROR_DEPTH));
+    return u32(max(min(j, max(2 * last - j, last - MIRROR_DEPTH)), 0));
 }
 
 fn mirrored(grid: Grid, x: i32, y: i32) -> u32 {

@@ -40,7 +40,9 @@ pub fn check(gpu: &Engine, sizes: &[(u32, u32)]) -> Result<Vec<Disagreement>> {
     let (engine, frames) = (Engine::checked_against(gpu)?, Frames::new(0, None, FRAMES / 2)?);
     for &(width, height) in sizes {
         let clip = Clip::new(&engine, Size::new(width.into(), height.into())?, Cfa::Rggb, FRAMES)?;
-        for Case { settings, .. } in cases().into_iter().filter(|case| case.settings.cfa == Cfa::None || width.min(height) > 1) {
+        for Case { settings, .. } in
+            cases().into_iter().filter(|case| case.settings.cfa == Cfa::None || width.min(height) > 1)
+        {
             let reconstructor = Reconstructor::new(&engine, clip.layout(), &Settings { frames, ..settings })?;
             reconstructor.run(&mut clip.recording(), |_| Ok::<_, Error>(()))?;
         }

@@ -25,7 +25,8 @@ pub struct Clip {
 impl Clip {
     /// Simulates so many frames.
     pub fn new(engine: &Engine, size: Size, cfa: Cfa, frames: u64) -> Result<Self> {
-        let scene = Arc::new(MovingPhoto::new(&sample_photo(), size, Motion { pan: [0.3, -0.12], turn: 3e-4, zoom: 0.0 }));
+        let scene =
+            Arc::new(MovingPhoto::new(&sample_photo(), size, Motion { pan: [0.3, -0.12], turn: 3e-4, zoom: 0.0 }));
         let sensor = SpikeSensor::ideal(size, cfa);
         Ok(Self { bytes: sensor.record(engine, frames, |frame| scene.at(frame as f32))?.into(), sensor, scene })
     }

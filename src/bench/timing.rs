@@ -57,7 +57,8 @@ impl Stream {
     fn warmed_up(engine: &Engine, clip: &Clip, settings: &Settings) -> Result<Self> {
         let frames = clip.bytes.chunks_exact(clip.layout().bytes());
         let frames: Vec<_> = frames.clone().chain(frames.rev()).collect();
-        let bytes = frames.iter().cycle().take(frames.len().next_multiple_of(PUSH)).copied().collect::<Vec<_>>().concat();
+        let bytes =
+            frames.iter().cycle().take(frames.len().next_multiple_of(PUSH)).copied().collect::<Vec<_>>().concat();
         let reconstructor = Reconstructor::new(engine, clip.layout(), settings)?;
         let mut stream = Self { reconstructor, bytes, push_bytes: PUSH * clip.layout().bytes(), pushes: 0 };
         let mut images = 0;
@@ -114,5 +115,12 @@ pub fn time_method(engine: &Engine, clip: &Clip, settings: &Settings, duration: 
             computing.push(1e3 * pushed.elapsed().as_secs_f64());
         })?;
     }
-    Ok(Timing { resident_ms, read_back_ms, look_ahead: Latency::of(look_ahead), computing: Latency::of(computing), costs, images })
+    Ok(Timing {
+        resident_ms,
+        read_back_ms,
+        look_ahead: Latency::of(look_ahead),
+        computing: Latency::of(computing),
+        costs,
+        images,
+    })
 }

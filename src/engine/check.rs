@@ -58,8 +58,10 @@ impl Checker {
         recorder.dispatch(Dispatch { buffers, parameters: dispatch.parameters.clone(), ..*dispatch });
         dispatch.run_on_cpu();
 
-        for ((buffer, copy), _) in dispatch.buffers.iter().zip(&copies).zip(dispatch.shader.writes).filter(|(_, w)| **w) {
-            let error = relative_error(buffer.host().lock(false).read(), &recorder.download(copy)?, dispatch.tolerance.lanes);
+        for ((buffer, copy), _) in dispatch.buffers.iter().zip(&copies).zip(dispatch.shader.writes).filter(|(_, w)| **w)
+        {
+            let error =
+                relative_error(buffer.host().lock(false).read(), &recorder.download(copy)?, dispatch.tolerance.lanes);
             let found = Disagreement { kernel: dispatch.shader.name, error, tolerance: dispatch.tolerance.relative };
             let mut worst = self.worst.lock();
             let worst = worst.entry(found.kernel).or_insert(found);

@@ -7,10 +7,10 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use super::RawBuffer;
 use super::check::Checker;
 use super::costs::{KernelCost, Ledger};
 use super::kernel::Dispatch;
-use super::RawBuffer;
 use crate::{Error, Result};
 
 pub enum Command {
@@ -33,6 +33,8 @@ struct Queue {
 pub struct Cpu {
     pool: rayon::ThreadPool,
     queue: Mutex<Queue>,
+    /// A used upload's memory, which is quicker to fill than fresh pages.
+    spare: Mutex<Vec<u8>>,
     pub checker: Option<Checker>,
 }
 
@@ -42,7 +44,13 @@ impl Cpu {
             .num_threads(threads)
             .build()
             .map_err(|cause| Error::Device(format!("can't start threads: {cause}; ask for fewer")))?;
-        Ok(Self { pool, queue: Mutex::default(), checker })
+        Ok(Self { pool, queue: Mutex::default(), spare: Mutex::default(), checker })
+    }
+
+    pub fn upload(&self, buffer: RawBuffer, bytes: &[u8]) -> Command {
+        let mut copy = std::mem::take(&mut *self.spare.lock());
+        bytes.clone_into(&mut copy);
+        Command::Upload(buffer, copy)
     }
 
     pub fn submit(self: &Arc<Self>, commands: Vec<Command>, ledger: Arc<Ledger>) -> Fence {
@@ -74,7 +82,10 @@ impl Cpu {
 
     fn run(&self, command: Command, ledger: &Ledger) -> Result<()> {
         match (command, &self.checker) {
-            (Command::Upload(buffer, bytes), _) => buffer.host().lock(true).write()[..bytes.len()].copy_from_slice(&bytes),
+            (Command::Upload(buffer, bytes), _) => {
+                buffer.host().lock(true).write()[..bytes.len()].copy_from_slice(&bytes);
+                *self.spare.lock() = bytes;
+            }
             (Command::Dispatch(dispatch), Some(checker)) => checker.run(&dispatch)?,
             (Command::Dispatch(dispatch), None) => {
                 let start = Instant::now();
@@ -91,7 +102,7 @@ impl Cpu {
 
 impl std::fmt::Display for Cpu {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let level = format!("{:?}", fearless_simd::Level::new());
+        let level = format!("{:?}", crate::kernels::instruction_set());
         let instructions = level.split('(').next().unwrap_or_default().to_uppercase();
         write!(f, "the CPU ({} threads, {instructions})", self.pool.current_num_threads())
     }

@@ -34,7 +34,7 @@ impl Recorder {
         let bytes: &[u8] = bytemuck::cast_slice(data);
         self.engine.ledger.update(|costs| costs.uploaded += bytes.len() as u64);
         match &mut self.batch {
-            Batch::Cpu(_, commands) => commands.push(cpu::Command::Upload(buffer.raw(), bytes.to_vec())),
+            Batch::Cpu(cpu, commands) => commands.push(cpu.upload(buffer.raw(), bytes)),
             Batch::Gpu(encoder) => encoder.upload(&buffer.raw(), bytes),
         }
     }

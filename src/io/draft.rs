@@ -22,8 +22,12 @@ impl Draft {
         let destination = destination.canonicalize().unwrap_or_else(|_| destination.into());
         let mut builder = tempfile::Builder::new();
         match destination.metadata() {
-            Ok(existing) if !existing.is_file() => return Err(failed(std::io::Error::other("it is not a regular file"))),
-            Ok(existing) if existing.permissions().readonly() => return Err(failed(ErrorKind::PermissionDenied.into())),
+            Ok(existing) if !existing.is_file() => {
+                return Err(failed(std::io::Error::other("it is not a regular file")));
+            }
+            Ok(existing) if existing.permissions().readonly() => {
+                return Err(failed(ErrorKind::PermissionDenied.into()));
+            }
             Ok(existing) => _ = builder.permissions(existing.permissions()),
             #[cfg(unix)]
             Err(_) => _ = builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666)),
@@ -53,6 +57,9 @@ impl Draft {
 
     /// Gives the file its name.
     pub fn commit(self) -> Result<()> {
-        self.file.persist(&self.destination).map(drop).map_err(|failure| Error::writing(&self.destination)(failure.error))
+        self.file
+            .persist(&self.destination)
+            .map(drop)
+            .map_err(|failure| Error::writing(&self.destination)(failure.error))
     }
 }

@@ -28,6 +28,7 @@ pub fn read_flo(path: &Path) -> Result<FlowField> {
 /// Writes a flow.
 pub fn write_flo(path: &Path, flow: &FlowField) -> Result<()> {
     let header = [MAGIC, flow.size.width.to_le_bytes(), flow.size.height.to_le_bytes()];
-    let words: Vec<_> = header.into_iter().chain(flow.motion.as_flattened().iter().map(|value| value.to_le_bytes())).collect();
+    let words: Vec<_> =
+        header.into_iter().chain(flow.motion.as_flattened().iter().map(|value| value.to_le_bytes())).collect();
     Draft::save(path, words.as_flattened())
 }

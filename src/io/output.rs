@@ -32,7 +32,9 @@ impl OutputKind {
             _ if name.ends_with(std::path::is_separator) || path.is_dir() => Ok(Self::Folder),
             "npy" => Ok(Self::Array),
             "png" | "tif" | "tiff" | "jpg" | "jpeg" => Ok(Self::Picture),
-            _ => Err(bad_input!("can't tell what {path:?} should hold; end it in .npy, .png, .tiff, .jpg or /, or use -")),
+            _ => Err(bad_input!(
+                "can't tell what {path:?} should hold; end it in .npy, .png, .tiff, .jpg or /, or use -"
+            )),
         }
     }
 }
@@ -62,7 +64,10 @@ impl Output {
                 Writer::Array(draft)
             }
             OutputKind::Picture => {
-                require!(count == Some(1), "{path:?} holds one picture; choose a frame with --frames N, or write to FOLDER/");
+                require!(
+                    count == Some(1),
+                    "{path:?} holds one picture; choose a frame with --frames N, or write to FOLDER/"
+                );
                 Draft::new(path).map(|_| Writer::Picture)?
             }
             OutputKind::Folder => {
@@ -81,7 +86,9 @@ impl Output {
         let mut images = images.iter();
         match &mut self.writer {
             Writer::Array(draft) => images.try_for_each(|(_, bytes)| draft.append(&bytes)),
-            Writer::Pipe(pipe) => images.try_for_each(|(_, bytes)| pipe.write_all(&bytes)).map_err(Error::writing(path)),
+            Writer::Pipe(pipe) => {
+                images.try_for_each(|(_, bytes)| pipe.write_all(&bytes)).map_err(Error::writing(path))
+            }
             Writer::Picture => images.try_for_each(|(_, bytes)| write_picture(path, &picture_of(layout, &bytes))),
             Writer::Folder => images.collect::<Vec<_>>().par_iter().try_for_each(|(frame, bytes)| {
                 write_picture(&path.join(format!("{frame:06}.png")), &picture_of(layout, bytes))

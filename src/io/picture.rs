@@ -11,7 +11,8 @@ use crate::{Error, ImageLayout, Result, Size};
 
 /// Reads a picture by its content, whatever its extension, and turns it as its EXIF data says.
 pub fn read_picture(path: &Path) -> Result<DynamicImage> {
-    let mut reader = ImageReader::open(path).and_then(ImageReader::with_guessed_format).map_err(Error::reading(path))?;
+    let mut reader =
+        ImageReader::open(path).and_then(ImageReader::with_guessed_format).map_err(Error::reading(path))?;
     let mut limits = image::Limits::default();
     (limits.max_image_width, limits.max_image_height) = (Some(Size::MAX_SIDE), Some(Size::MAX_SIDE));
     reader.limits(limits);
@@ -32,7 +33,9 @@ pub fn read_picture(path: &Path) -> Result<DynamicImage> {
 pub fn write_picture(path: &Path, picture: &DynamicImage) -> Result<()> {
     let mut bytes = Cursor::new(Vec::new());
     let encoded = ImageFormat::from_path(path).and_then(|format| match format {
-        ImageFormat::Jpeg => picture.write_with_encoder(image::codecs::jpeg::JpegEncoder::new_with_quality(&mut bytes, 95)),
+        ImageFormat::Jpeg => {
+            picture.write_with_encoder(image::codecs::jpeg::JpegEncoder::new_with_quality(&mut bytes, 95))
+        }
         _ => picture.write_to(&mut bytes, format),
     });
     encoded.map_err(|cause| bad_input!("can't save {path:?}: {cause}; use .png, .tiff or .jpg"))?;
@@ -47,7 +50,10 @@ pub fn picture_of(layout: ImageLayout, bytes: &[u8]) -> DynamicImage {
     let picture = match (layout.channels, layout.sample_bytes) {
         (1, 1) => ImageBuffer::from_raw(width, height, samples(bytes)).map(ImageLuma8),
         (1, 2) => ImageBuffer::from_raw(width, height, samples(bytes)).map(ImageLuma16),
-        (1, _) => ImageBuffer::from_raw(width, height, samples(bytes).into_iter().flat_map(|rate: f32| [rate; 3]).collect()).map(ImageRgb32F),
+        (1, _) => {
+            ImageBuffer::from_raw(width, height, samples(bytes).into_iter().flat_map(|rate: f32| [rate; 3]).collect())
+                .map(ImageRgb32F)
+        }
         (_, 1) => ImageBuffer::from_raw(width, height, samples(bytes)).map(ImageRgb8),
         (_, 2) => ImageBuffer::from_raw(width, height, samples(bytes)).map(ImageRgb16),
         _ => ImageBuffer::from_raw(width, height, samples(bytes)).map(ImageRgb32F),

@@ -43,8 +43,13 @@ impl Recording {
         require!(metadata.len() > 0, "{path:?} is empty; record or copy it again");
         let sidecar = Sidecar::beside(path)?;
         let stated = sidecar.as_ref().map(|sidecar| Size::new(sidecar.width.into(), sidecar.height.into()));
-        let size = options.size.map(Ok).or(stated).ok_or_else(|| bad_input!("{path:?} doesn't say its size; add --size WxH"))??;
-        let orientation = options.orient.or(sidecar.as_ref().map(|sidecar| sidecar.orientation)).unwrap_or(Orientation::Flip);
+        let size = options
+            .size
+            .map(Ok)
+            .or(stated)
+            .ok_or_else(|| bad_input!("{path:?} doesn't say its size; add --size WxH"))??;
+        let orientation =
+            options.orient.or(sidecar.as_ref().map(|sidecar| sidecar.orientation)).unwrap_or(Orientation::Flip);
         let layout = FrameLayout { orientation, ..FrameLayout::plain(size) };
         let length = metadata.len() / layout.bytes() as u64;
         require!(length > 0, "{path:?} has {} bytes, less than one {size} frame; check --size", metadata.len());

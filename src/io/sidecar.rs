@@ -40,7 +40,11 @@ impl Sidecar {
         }
         let damaged = |cause| bad_input!("the sidecar {path:?} is damaged: {cause}; mend or remove it");
         let json: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
-        require!(json["version"] == VERSION, "{path:?} has format version {}, not {VERSION}; upgrade spikeglow", json["version"]);
+        require!(
+            json["version"] == VERSION,
+            "{path:?} has format version {}, not {VERSION}; upgrade spikeglow",
+            json["version"]
+        );
         serde_json::from_value(json).map(Some).map_err(damaged)
     }
 

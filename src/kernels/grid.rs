@@ -1,5 +1,6 @@
 //! Planes: their shape, and reading them with mirrored edges.
 
+use super::MIRROR_DEPTH;
 use super::prelude::*;
 use crate::Size;
 
@@ -63,7 +64,11 @@ impl Grid {
         Plane { data: &data[index * self.len()..][..self.len()], grid: *self, skipped: 0 }
     }
 
-    pub(super) fn planes_mut<'a, T>(&self, data: &'a mut [T], count: u32) -> impl Iterator<Item = &'a mut [T]> + use<'a, T> {
+    pub(super) fn planes_mut<'a, T>(
+        &self,
+        data: &'a mut [T],
+        count: u32,
+    ) -> impl Iterator<Item = &'a mut [T]> + use<'a, T> {
         data.chunks_exact_mut(self.len()).take(count as usize)
     }
 
@@ -97,7 +102,13 @@ impl Ring {
     }
 
     /// Some rows of each of the dispatch's first `count` planes.
-    pub(super) fn bands_mut<'a, T>(&self, data: &'a mut [T], grid: &Grid, count: u32, rows: [u32; 2]) -> Vec<&'a mut [T]> {
+    pub(super) fn bands_mut<'a, T>(
+        &self,
+        data: &'a mut [T],
+        grid: &Grid,
+        count: u32,
+        rows: [u32; 2],
+    ) -> Vec<&'a mut [T]> {
         let [start, end] = rows.map(|row| (row * grid.stride - self.skipped) as usize);
         let slots = data.chunks_exact_mut(self.plane as usize).take(self.depth as usize);
         let mut bands: Vec<_> = slots.map(|plane| &mut plane[start..end]).collect();
@@ -107,10 +118,12 @@ impl Ring {
     }
 }
 
-/// Reflects about the edge pixel, which keeps a mosaic's pattern.
+/// Reflects about the edge pixel, which keeps a mosaic's pattern. The reflection stops after `MIRROR_DEPTH` pixels.
 #[inline(always)]
 pub fn mirror(i: isize, size: u32) -> usize {
-    i.abs().min(2 * size as isize - 2 - i).max(0) as usize
+    let (last, depth) = (size as isize - 1, MIRROR_DEPTH as isize);
+    let i = i.max((-i).min(depth));
+    i.min((2 * last - i).max(last - depth)).max(0) as usize
 }
 
 /// A plane, or a band of one that lacks the first `skipped` elements.
@@ -126,7 +139,7 @@ impl<'a> Plane<'a> {
     #[inline(always)]
     pub fn row(&self, y: usize, dy: isize) -> Row<'a> {
         let start = mirror(y as isize + dy, self.grid.height) * self.grid.stride as usize - self.skipped;
-        Row(&self.data[start..][..self.grid.width as usize])
+        Row { padded: &self.data[start..][..self.grid.stride as usize], width: self.grid.width as usize }
     }
 
     /// The row above, row `y` and the row below.
@@ -143,31 +156,46 @@ impl<'a> Plane<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Row<'a>(&'a [f32]);
+pub struct Row<'a> {
+    padded: &'a [f32],
+    width: usize,
+}
 
 impl Row<'_> {
-    /// `N` pixels from `x` on, mirrored.
-    #[inline(always)]
-    pub fn run<const N: usize>(&self, x: isize) -> [f32; N] {
-        match self.0.get(x as usize..).and_then(<[f32]>::first_chunk) {
-            Some(inside) => *inside,
-            None => self.mirrored_run(x),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn mirrored_run<const N: usize>(&self, x: isize) -> [f32; N] {
-        std::array::from_fn(|lane| self.0[mirror(x + lane as isize, self.0.len() as u32)])
-    }
-
-    /// The vector at `x + dx`, mirrored.
+    /// The vector at `x + dx`, mirrored. An edge takes no call, which would spill the caller's vectors.
     #[inline(always)]
     pub fn at<S: Simd>(&self, simd: S, x: usize, dx: isize) -> Floats<S> {
         let x = x as isize + dx;
-        match self.0.get(x as usize..).and_then(<[f32]>::first_chunk) {
-            Some(inside) => Floats::load_array_ref(simd, inside),
-            None => Floats::load_array(simd, self.mirrored_run(x)),
+        if (x as usize) < self.width.saturating_sub(LANES - 1) {
+            return simd.floats(self.padded, x as usize);
         }
+        std::hint::cold_path();
+        let (last, start) = (self.width as i32 - 1, x.min(self.width as isize - LANES as isize).max(0));
+        let i = simd.columns(0) + x as i32;
+        let i = i.max((-i).min(MIRROR_DEPTH));
+        let mirrored = i.min((-i + 2 * last).max(last - MIRROR_DEPTH)).max(0);
+        permute(simd.floats(self.padded, start as usize), mirrored - start as i32)
+    }
+}
+
+/// Walks along a row, and gives each vector with its neighbours one pixel either side.
+#[derive(Clone, Copy)]
+pub struct Neighbourly<S: Simd> {
+    before: Floats<S>,
+    own: Floats<S>,
+}
+
+impl<S: Simd> Neighbourly<S> {
+    /// Starts with the vectors at columns -16 and 0.
+    #[inline(always)]
+    pub fn new(before: Floats<S>, own: Floats<S>) -> Self {
+        Self { before, own }
+    }
+
+    /// Takes the next vector, and gives the left neighbours, the pixels and the right neighbours of the one before.
+    #[inline(always)]
+    pub fn advance(&mut self, next: Floats<S>) -> [Floats<S>; 3] {
+        let Self { before, own } = std::mem::replace(self, Self { before: self.own, own: next });
+        [before.slide::<15>(own), own, own.slide::<1>(next)]
     }
 }

@@ -26,7 +26,7 @@ mod rows;
 mod sample;
 mod store;
 #[cfg(test)]
-mod testing;
+mod tests;
 mod vector;
 
 pub mod flow {
@@ -59,6 +59,7 @@ pub mod spike {
 }
 
 pub use plane_ring::PlaneRing;
+pub use vector::instruction_set;
 
 shader!("types");
 

@@ -43,7 +43,11 @@ impl<T: Pod> PlaneRing<T> {
     pub fn new(engine: &Engine, grid: Grid, depth: u32, margin: u32) -> Result<Self> {
         let fitting = engine.buffer_limit() / (size_of::<T>() * grid.stride as usize * depth as usize);
         // Tiles of four rows stay within one band.
-        let height = if fitting >= grid.height as usize { grid.height } else { (fitting as u32).saturating_sub(2 * margin) & !3 };
+        let height = if fitting >= grid.height as usize {
+            grid.height
+        } else {
+            (fitting as u32).saturating_sub(2 * margin) & !3
+        };
         if height == 0 {
             return Err(Error::Device(format!(
                 "{depth} rows of {} pixels, {} times over, don't fit a buffer of {engine}; \

@@ -23,13 +23,14 @@ pub fn strips<'a, T>(planes: impl IntoIterator<Item = &'a mut [T]>, row: usize) 
 }
 
 /// Runs a body in parallel for each row of some planes, compiled for the CPU's best instruction set.
-/// The body gets that set, the row's number, and that row of each plane.
+/// The body gets that set, the row's number, and that row of each plane. Each `let` is scratch that rows share.
 macro_rules! each_row {
-    ($planes:expr, $row:expr, |$simd:pat_param, $y:pat_param, $rows:ident| $body:expr) => {{
+    ($planes:expr, $row:expr, $(let $scratch:ident = $new:expr,)* |$simd:pat_param, $y:pat_param, $rows:ident| $body:expr) => {{
         use rayon::prelude::*;
         $crate::kernels::rows::strips($planes, $row as usize).into_par_iter().for_each(|mut strip| {
+            $(let mut $scratch = $new;)*
             let mut $rows = Vec::with_capacity(strip.planes.len());
-            fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => {
+            fearless_simd::dispatch!($crate::kernels::instruction_set(), $simd => {
                 for $y in strip.first..strip.first + strip.height {
                     $rows.clear();
                     $rows.extend(strip.planes.iter_mut().filter_map(Iterator::next));

@@ -36,7 +36,8 @@ impl FlowField {
 
     /// The two planes that kernels take.
     pub(super) fn planes(&self) -> Vec<f32> {
-        let axis = |axis: usize| Grid::new(self.size).pad(&self.motion.iter().map(|motion| motion[axis]).collect::<Vec<_>>());
+        let axis =
+            |axis: usize| Grid::new(self.size).pad(&self.motion.iter().map(|motion| motion[axis]).collect::<Vec<_>>());
         [axis(0), axis(1)].concat()
     }
 }
@@ -97,14 +98,31 @@ pub struct Effort {
     smoothness: f32,
 }
 
-fn knob(name: &str, default: f32) -> f32 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
-
 impl Effort {
-    const PHOTOS: Self =
-        Self { finest: 0, spreads: &[2, 1], search_steps: 6, refinements: 3, relaxations: 8, noise: 0.004, smoothness: 2.0 };
-    pub const SPIKES: Self =
-        Self { finest: 1, spreads: &[], search_steps: 4, refinements: 1, relaxations: 6, noise: 0.01, smoothness: 2.0 };
+    const PHOTOS: Self = Self {
+        finest: 0,
+        spreads: &[2, 1],
+        search_steps: 6,
+        refinements: 3,
+        relaxations: 12,
+        noise: 0.008,
+        smoothness: 6.0,
+    };
+    pub const SPIKES: Self = Self {
+        finest: 1,
+        spreads: &[],
+        search_steps: 3,
+        refinements: 1,
+        relaxations: 8,
+        noise: 0.012,
+        smoothness: 12.0,
+    };
 }
+
+/// Times the noise's variance: what keeps a flat patch from wandering.
+const DAMPING: f32 = 15.0;
+/// How much of its last two steps a relaxation repeats.
+const MOMENTUM: f32 = 0.75;
 
 pub struct DenseFlow {
     effort: Effort,
@@ -117,8 +135,6 @@ pub struct DenseFlow {
 
 impl DenseFlow {
     pub fn new(engine: &Engine, grid: Grid, mut effort: Effort) -> Result<Self> {
-        effort.noise = knob("NOISE", effort.noise); effort.smoothness = knob("SMOOTH", effort.smoothness);
-        effort.refinements = knob("REF", effort.refinements as f32) as u32; effort.relaxations = knob("REL", effort.relaxations as f32) as u32;
         // A tiny image has fewer levels.
         while grid.width.min(grid.height) < 10 << effort.finest && effort.finest > 0 {
             effort.finest -= 1;
@@ -135,9 +151,18 @@ impl DenseFlow {
     }
 
     /// Adds `share` times the flow from the first image to the second to `total`, or to zero if `fresh`.
-    pub fn estimate(&mut self, recorder: &mut Recorder, images: [&Pyramid; 2], total: &Buffer<f32>, share: f32, fresh: bool) {
+    pub fn estimate(
+        &mut self,
+        recorder: &mut Recorder,
+        images: [&Pyramid; 2],
+        total: &Buffer<f32>,
+        share: f32,
+        fresh: bool,
+    ) {
         let mut coarser = None;
-        for ((grid, first), (_, second)) in images[0].levels.iter().zip(&images[1].levels).skip(self.effort.finest).rev() {
+        for ((grid, first), (_, second)) in
+            images[0].levels.iter().zip(&images[1].levels).skip(self.effort.finest).rev()
+        {
             self.search(recorder, *grid, coarser, first, second);
             for _ in 0..self.effort.refinements {
                 self.refine(recorder, *grid, first, second);
@@ -145,11 +170,19 @@ impl DenseFlow {
             coarser = Some(*grid);
         }
         let [grid, source] = [0, self.effort.finest].map(|level| images[0].levels[level].0);
-        let enlarge = enlarge::Enlarge { grid, source, factor: (1 << self.effort.finest) as f32, share, fresh: fresh.into() };
+        let enlarge =
+            enlarge::Enlarge { grid, source, factor: (1 << self.effort.finest) as f32, share, fresh: fresh.into() };
         recorder.run(enlarge, enlarge::Buffers { small: &self.flows[0], flow: total });
     }
 
-    fn search(&mut self, recorder: &mut Recorder, grid: Grid, coarser: Option<Grid>, first: &Buffer<f32>, second: &Buffer<f32>) {
+    fn search(
+        &mut self,
+        recorder: &mut Recorder,
+        grid: Grid,
+        coarser: Option<Grid>,
+        first: &Buffer<f32>,
+        second: &Buffer<f32>,
+    ) {
         let (tiles, Effort { noise, search_steps, .. }) = (grid.shrunk(4), self.effort);
         let from_coarser = search::Search {
             grid,
@@ -159,7 +192,7 @@ impl DenseFlow {
             spread: 4,
             guess_scale: if coarser.is_some() { 2.0 } else { 0.0 },
             steps: search_steps,
-            damping: knob("DAMP", 4.0) * noise * noise,
+            damping: DAMPING * noise * noise,
         };
         recorder.run(from_coarser, search::Buffers { first, second, guess: &self.flows[0], found: &self.found[0] });
         for &spread in self.effort.spreads {
@@ -173,11 +206,14 @@ impl DenseFlow {
 
     fn refine(&mut self, recorder: &mut Recorder, grid: Grid, first: &Buffer<f32>, second: &Buffer<f32>) {
         let Self { warped, system, flows, effort: Effort { noise, smoothness, relaxations, .. }, .. } = self;
- let (noise, smoothness) = (*noise, *smoothness);
+        let (noise, smoothness) = (*noise, *smoothness);
         recorder.run(warp::Warp { grid }, warp::Buffers { second, flow: &flows[0], warped });
-        recorder.run(linearise::Linearise { grid, noise, smoothness }, linearise::Buffers { first, warped, flow: &flows[0], system });
+        recorder.run(
+            linearise::Linearise { grid, noise, smoothness },
+            linearise::Buffers { first, warped, flow: &flows[0], system },
+        );
         for step in 0..*relaxations {
-            let momentum = if step == 0 { 0.0 } else { knob("MOM", 0.6) };
+            let momentum = if step == 0 { 0.0 } else { MOMENTUM };
             recorder.run(relax::Relax { grid, momentum }, relax::Buffers { system, flow: &flows[0], next: &flows[1] });
             flows.swap(0, 1);
         }

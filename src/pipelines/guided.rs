@@ -71,7 +71,13 @@ pub struct Guided {
 
 impl Default for Guided {
     fn default() -> Self {
-        Self { flow: FlowSource::Linear, planes: FlowPlanes::Together, tfp_window: None, temporal_search: true, spatial_fill: true }
+        Self {
+            flow: FlowSource::Linear,
+            planes: FlowPlanes::Together,
+            tfp_window: None,
+            temporal_search: true,
+            spatial_fill: true,
+        }
     }
 }
 
@@ -102,19 +108,25 @@ pub struct GuidedPipeline {
 
 impl GuidedPipeline {
     pub fn new(engine: &Engine, target: Target, window: u32, options: Guided) -> Result<Self> {
-        require!(window <= MAX_WINDOW, "guided takes a window of at most {MAX_WINDOW} frames; use a shorter one, or tfp");
+        require!(
+            window <= MAX_WINDOW,
+            "guided takes a window of at most {MAX_WINDOW} frames; use a shorter one, or tfp"
+        );
         let possible = |window| (1..=Settings::MAX_WINDOW).contains(&window);
         require!(options.tfp_window.is_none_or(possible), "tfp_window takes 1 to {} frames", Settings::MAX_WINDOW);
         let Target { grid, cfa, .. } = target;
         let planes = if cfa == Cfa::None { FlowPlanes::Together } else { options.planes };
-        let site_gains = |channel| [0, 1, 2, 3].map(|site| f32::from(cfa.channel_at(site % 2, site / 2) == channel) * [4.0, 2.0, 4.0][channel]);
+        let site_gains = |channel| {
+            [0, 1, 2, 3].map(|site| f32::from(cfa.channel_at(site % 2, site / 2) == channel) * [4.0, 2.0, 4.0][channel])
+        };
         let gains = if planes == FlowPlanes::Together { vec![[1.0; 4]] } else { (0..3).map(site_gains).collect() };
         let instant = || gains.iter().map(|&gains| Ok((gains, Pyramid::new(engine, grid)?))).collect::<Result<_>>();
         let mut effort = Effort::SPIKES;
         effort.finest += usize::from(planes == FlowPlanes::PerColourHalfSize);
 
         let half = i64::from(window / 2);
-        let span = if let FlowSource::PerFrame = options.flow { half + VIEW_REACH } else { half.max(FLOW_SPAN + VIEW_REACH) };
+        let span =
+            if let FlowSource::PerFrame = options.flow { half + VIEW_REACH } else { half.max(FLOW_SPAN + VIEW_REACH) };
         let channels = cfa.channels() as usize;
         Ok(Self {
             window: window.into(),
@@ -142,7 +154,8 @@ impl GuidedPipeline {
             recorder.run(mean, mean::Buffers { rates: &band.buffer, mean: &self.mosaic });
         }
         for (gains, pyramid) in &self.instants[instant].views {
-            recorder.run(view::View { grid, gains: *gains }, view::Buffers { mosaic: &self.mosaic, view: pyramid.base() });
+            recorder
+                .run(view::View { grid, gains: *gains }, view::Buffers { mosaic: &self.mosaic, view: pyramid.base() });
             pyramid.build(recorder);
         }
         (first - frame) as f32 + (count - 1) as f32 / 2.0
@@ -153,7 +166,13 @@ impl GuidedPipeline {
         let offset = self.look_at(recorder, 1, frame, end);
         let [own, other] = &self.instants;
         for (index, ((_, own), (_, other))) in own.views.iter().zip(&other.views).enumerate() {
-            self.dense_flow.estimate(recorder, [own, other], &self.flow, 1.0 / self.instants[0].views.len() as f32, index == 0);
+            self.dense_flow.estimate(
+                recorder,
+                [own, other],
+                &self.flow,
+                1.0 / self.instants[0].views.len() as f32,
+                index == 0,
+            );
         }
         offset
     }
@@ -186,8 +205,15 @@ impl GuidedPipeline {
             for (side, frames) in sides {
                 let (flow, Grid { width, height, .. }) = (flow_at(frame as u64, side)?, self.target.grid);
                 let fits = Grid::new(flow.size) == self.target.grid && flow.motion.len() == flow.size.pixels();
-                require!(fits, "the flow for frame {frame} is {}, and the recording {width}x{height}; give one of that size", flow.size);
-                require!(flow.motion.as_flattened().iter().all(|x| x.is_finite()), "the flow for frame {frame} holds a NaN or an infinity");
+                require!(
+                    fits,
+                    "the flow for frame {frame} is {}, and the recording {width}x{height}; give one of that size",
+                    flow.size
+                );
+                require!(
+                    flow.motion.as_flattened().iter().all(|x| x.is_finite()),
+                    "the flow for frame {frame} holds a NaN or an infinity"
+                );
                 recorder.upload(&self.flow, &flow.planes());
                 self.follow(recorder, frame, frames, (side as i64 * FLOW_SPAN) as f32, side == Side::Before);
             }
@@ -209,7 +235,8 @@ impl GuidedPipeline {
         let (Target { grid, cfa, display, .. }, Self { sums, mosaic, colours: planes, .. }) = (self.target, self);
         let Guided { temporal_search, spatial_fill, .. } = self.options;
         let red = cfa.red_site();
-        recorder.run(own_colour::OwnColour { grid, channels: cfa.channels(), red }, own_colour::Buffers { sums, mosaic });
+        recorder
+            .run(own_colour::OwnColour { grid, channels: cfa.channels(), red }, own_colour::Buffers { sums, mosaic });
         if cfa == Cfa::None || !temporal_search {
             return self.target.develop(recorder, mosaic, 1, images, first_image);
         }

@@ -46,7 +46,11 @@ impl History {
         let words = PlaneRing::new(engine, grid, 2 * (reach as u32).div_ceil(WORD as u32) + 2, 0)?;
         Ok(Self {
             upload: engine.buffer(layout.bytes() * WORD as usize / 4 + pack::SLACK)?,
-            pairs: words.bands.iter().map(|band| engine.buffer(2 * band.from(0).plane as usize)).collect::<Result<_>>()?,
+            pairs: words
+                .bands
+                .iter()
+                .map(|band| engine.buffer(2 * band.from(0).plane as usize))
+                .collect::<Result<_>>()?,
             searched: None,
             end: 0,
             grid,
@@ -95,7 +99,14 @@ impl History {
     }
 
     /// Writes the rates at the frames of `run` to `target`, from its plane `first_plane` on.
-    pub fn rates(&mut self, recorder: &mut Recorder, estimator: Estimator, run: Run, target: &PlaneRing<f32>, first_plane: i64) {
+    pub fn rates(
+        &mut self,
+        recorder: &mut Recorder,
+        estimator: Estimator,
+        run: Run,
+        target: &PlaneRing<f32>,
+        first_plane: i64,
+    ) {
         for (done, Run { first, step, count }) in run.split(WORD) {
             if let Estimator::Interval = estimator {
                 self.search_around(recorder, first / WORD);

@@ -23,7 +23,8 @@ impl Levels {
         let layout = recording.layout();
         // An odd step meets every site of a mosaic.
         let lattice = |side: u32| (0..side).step_by((side / LATTICE) as usize | 1);
-        let pixels: Vec<_> = lattice(layout.size.height).flat_map(|y| lattice(layout.size.width).map(move |x| (x, y))).collect();
+        let pixels: Vec<_> =
+            lattice(layout.size.height).flat_map(|y| lattice(layout.size.width).map(move |x| (x, y))).collect();
         let bits: Vec<_> = pixels.iter().map(|&(x, y)| layout.bit(x, y)).collect();
         let last = recording.length().unwrap_or(0).saturating_sub(FRAMES as u64);
         let mut starts = vec![0, last / 2, last];
@@ -37,14 +38,17 @@ impl Levels {
                 frames += 1;
             }
             for (count, &(x, y)) in counts.into_iter().zip(&pixels) {
-                let (rate, (total, samples)) = (f32::from(count) / frames.max(1) as f32, &mut sums[cfa.channel_at(x, y)]);
+                let (rate, (total, samples)) =
+                    (f32::from(count) / frames.max(1) as f32, &mut sums[cfa.channel_at(x, y)]);
                 (*total, *samples) = (*total + rate, *samples + 1.0);
                 rates.push(rate);
             }
         }
         let rank = rates.len() * 995 / 1000;
         let white = *rates.select_nth_unstable_by(rank, f32::total_cmp).1;
-        let means = [0, 1, 2].map(|channel| sums[channel % cfa.channels() as usize]).map(|(total, samples)| total / f32::max(samples, 1.0));
+        let means = [0, 1, 2]
+            .map(|channel| sums[channel % cfa.channels() as usize])
+            .map(|(total, samples)| total / f32::max(samples, 1.0));
         Ok(Self { white, means })
     }
 

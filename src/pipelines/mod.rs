@@ -41,7 +41,14 @@ struct Target {
 
 impl Target {
     /// Makes images of what the sensor saw: grey planes, or mosaics.
-    fn develop(&self, recorder: &mut Recorder, planes: &Buffer<f32>, count: u32, images: &Buffer<u32>, first_image: u32) {
+    fn develop(
+        &self,
+        recorder: &mut Recorder,
+        planes: &Buffer<f32>,
+        count: u32,
+        images: &Buffer<u32>,
+        first_image: u32,
+    ) {
         let Self { grid, display, .. } = *self;
         if self.cfa == Cfa::None {
             recorder.run(tone::Tone { grid, display, count, first_image }, tone::Buffers { planes, images });

@@ -13,7 +13,7 @@ use crate::kernels::Grid;
 use crate::{Cfa, Engine, Error, FrameLayout, Frames, ImageLayout, Images, Method, Result, Settings, Size};
 
 /// On the CPU, the images and planes of a batch should stay in the cache.
-const CPU_BATCH_PIXELS: usize = 1 << 21;
+const CPU_BATCH_PIXELS: usize = 1 << 20;
 
 type Sink<'a, E> = &'a mut dyn FnMut(Images) -> Result<(), E>;
 
@@ -41,9 +41,20 @@ impl Reconstructor {
     pub fn new(engine: &Engine, frame: FrameLayout, settings: &Settings) -> Result<Self> {
         let Settings { cfa, window, encoding, .. } = *settings;
         let Size { width, height } = frame.size;
-        require!((width..=2 * Size::MAX_SIDE).contains(&frame.row_bits), "rows of {} bits don't suit a width of {width}", frame.row_bits);
-        require!((1..=Settings::MAX_WINDOW).contains(&window), "a window of {window} is out of range; use 1 to {}", Settings::MAX_WINDOW);
-        require!(cfa == Cfa::None || width.min(height) > 1, "a colour pattern needs 2x2 pixels or more; check the size");
+        require!(
+            (width..=2 * Size::MAX_SIDE).contains(&frame.row_bits),
+            "rows of {} bits don't suit a width of {width}",
+            frame.row_bits
+        );
+        require!(
+            (1..=Settings::MAX_WINDOW).contains(&window),
+            "a window of {window} is out of range; use 1 to {}",
+            Settings::MAX_WINDOW
+        );
+        require!(
+            cfa == Cfa::None || width.min(height) > 1,
+            "a colour pattern needs 2x2 pixels or more; check the size"
+        );
         require!(settings.batch != Some(0), "a batch of 0 holds nothing; use 1 to {WORD}");
 
         let (grid, layout) = (Grid::new(frame.size), ImageLayout::new(frame.size, cfa.channels(), encoding));
@@ -82,7 +93,11 @@ impl Reconstructor {
     }
 
     /// Takes the next bytes of the stream, which need not end at a frame. Whole multiples of 32 frames save a copy.
-    pub fn push<E: From<Error>>(&mut self, mut bytes: &[u8], mut sink: impl FnMut(Images) -> Result<(), E>) -> Result<(), E> {
+    pub fn push<E: From<Error>>(
+        &mut self,
+        mut bytes: &[u8],
+        mut sink: impl FnMut(Images) -> Result<(), E>,
+    ) -> Result<(), E> {
         let word_bytes = self.word_bytes();
         while !bytes.is_empty() {
             let (taken, rest) = bytes.split_at(bytes.len().min(word_bytes - self.partial.len()));
@@ -120,7 +135,11 @@ impl Reconstructor {
     }
 
     /// Reconstructs a recording, reading only the frames that its images need.
-    pub fn run<E: From<Error>>(mut self, recording: &mut Recording, mut sink: impl FnMut(Images) -> Result<(), E>) -> Result<(), E> {
+    pub fn run<E: From<Error>>(
+        mut self,
+        recording: &mut Recording,
+        mut sink: impl FnMut(Images) -> Result<(), E>,
+    ) -> Result<(), E> {
         if let Some(length) = recording.length() {
             self.left = self.left.within(length)?;
         }

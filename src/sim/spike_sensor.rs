@@ -135,7 +135,11 @@ impl SpikeCamera {
     /// Gathers one frame's light, and gives that frame of a plain `.dat` file.
     pub fn expose(&mut self, scene: &Rgb32FImage) -> Result<Vec<u8>> {
         let SpikeSensor { size, cfa, reset, noise, .. } = self.sensor;
-        require!(Size::of(scene)? == size, "a frame of {} doesn't fit a sensor of {size}; use frames of one size", Size::of(scene)?);
+        require!(
+            Size::of(scene)? == size,
+            "a frame of {} doesn't fit a sensor of {size}; use frames of one size",
+            Size::of(scene)?
+        );
         let width = size.width as usize;
         let rows = self.gathered.par_chunks_mut(width).zip(self.responses.par_chunks(width)).zip(&mut self.generators);
         rows.enumerate().for_each(|(row, ((gathered, responses), random))| {

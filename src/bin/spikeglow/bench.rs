@@ -57,13 +57,22 @@ impl Args {
             let settings = Settings { method, cfa: self.cfa, encoding, batch: self.batch, ..Settings::default() };
             let timing = time_method(&engine, &clip, &settings, duration)?;
             if !self.json {
-                writeln!(stdout(), "{method}, {} 8-bit images with {} channels, on {engine}", self.size, self.cfa.channels())?;
+                writeln!(
+                    stdout(),
+                    "{method}, {} 8-bit images with {} channels, on {engine}",
+                    self.size,
+                    self.cfa.channels()
+                )?;
                 print_timing(&timing, engine.time_kernels(false))?;
             }
             reports.push(json!({ "method": method, "timing": timing }));
         }
         if self.json {
-            writeln!(stdout(), "{:#}", json!({ "engine": engine.to_string(), "size": self.size, "cfa": self.cfa, "methods": reports }))?;
+            writeln!(
+                stdout(),
+                "{:#}",
+                json!({ "engine": engine.to_string(), "size": self.size, "cfa": self.cfa, "methods": reports })
+            )?;
         }
         Ok(())
     }
@@ -77,10 +86,17 @@ impl Args {
             writeln!(out, "Relative RMS error of each shader against its twin, on {gpu}")?;
             for found in &found {
                 let verdict = if found.holds() { "ok" } else { "TOO LARGE" };
-                writeln!(out, "  {:20} {:8.1e}  at most {:5.0e}  {verdict}", found.kernel, found.error, found.tolerance)?;
+                writeln!(
+                    out,
+                    "  {:20} {:8.1e}  at most {:5.0e}  {verdict}",
+                    found.kernel, found.error, found.tolerance
+                )?;
             }
         }
-        ensure!(found.iter().all(|found| found.holds()), "shaders and twins differ on {gpu}; use --backend cpu, and please report it");
+        ensure!(
+            found.iter().all(|found| found.holds()),
+            "shaders and twins differ on {gpu}; use --backend cpu, and please report it"
+        );
         Ok(())
     }
 }
@@ -96,7 +112,9 @@ fn print_timing(timing: &Timing, has_timestamps: bool) -> std::io::Result<()> {
     writeln!(out, "  {:20} {:>9} {:>9} {:>11}", "for each image", "ms", "MB", "dispatches")?;
     let seconds = costs.kernels.values().map(|cost| cost.seconds).sum();
     let kernels = costs.kernels.iter().map(|(name, cost)| (*name, cost.seconds, cost.bytes, cost.dispatches));
-    for (name, seconds, bytes, dispatches) in kernels.chain([("all, and uploads", seconds, costs.traffic(), costs.dispatches())]) {
+    for (name, seconds, bytes, dispatches) in
+        kernels.chain([("all, and uploads", seconds, costs.traffic(), costs.dispatches())])
+    {
         let ms = if has_timestamps { format!("{:.4}", 1e3 * seconds / images) } else { "untimed".into() };
         writeln!(out, "    {name:18} {ms:>9} {:9.2} {:11.2}", bytes as f64 / 1e6 / images, dispatches as f64 / images)?;
     }

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use image::DynamicImage;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use spikeglow::io::{Recording, picture_of};
 use spikeglow::{Backend, Engine, Frames, Reconstructor, Settings};
 
@@ -25,7 +25,10 @@ impl Compute {
 
     /// Says what `auto` took.
     pub fn announce(&self, engine: &Engine) {
-        log::log!(if self.backend == Backend::Auto { log::Level::Info } else { log::Level::Debug }, "running on {engine}");
+        log::log!(
+            if self.backend == Backend::Auto { log::Level::Info } else { log::Level::Debug },
+            "running on {engine}"
+        );
     }
 }
 
@@ -47,7 +50,8 @@ pub fn refuse_overwriting(input: &Path, output: &Path) -> Result<()> {
 
 /// Parses so many numbers, separated by commas.
 pub fn numbers<const N: usize>(text: &str) -> Result<[f32; N], String> {
-    let numbers: Option<Vec<f32>> = text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f32| x.is_finite())).collect();
+    let numbers: Option<Vec<f32>> =
+        text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f32| x.is_finite())).collect();
     numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| format!("give {N} numbers with commas between"))
 }
 

@@ -29,14 +29,18 @@ pub struct Args {
 impl Args {
     pub fn run(self, compute: &Compute) -> Result<()> {
         let folder = &self.output;
-        std::fs::create_dir_all(folder).with_context(|| format!("can't make the folder {folder:?}; choose another with -o"))?;
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("can't make the folder {folder:?}; choose another with -o"))?;
         let (engine, size) = (compute.engine()?, Size::new(480, 320)?);
         let clip = Clip::new(&engine, size, Cfa::Rggb, FRAMES)?;
-        let save = |name: &str, picture: &RgbImage| write_picture(&folder.join(format!("{name}.png")), &picture.clone().into());
+        let save = |name: &str, picture: &RgbImage| {
+            write_picture(&folder.join(format!("{name}.png")), &picture.clone().into())
+        };
         // The photo's values already suit a screen.
         let picture = |values: &[f32]| {
             RgbImage::from_fn(size.width(), size.height(), |x, y| {
-                Rgb([0, 1, 2].map(|channel| (255.0 * values[(3 * (y * size.width() + x) + channel) as usize]).round() as u8))
+                Rgb([0, 1, 2]
+                    .map(|channel| (255.0 * values[(3 * (y * size.width() + x) + channel) as usize]).round() as u8))
             })
         };
         let (truth, spikes) = (clip.truth(SHOWN), spike_picture(&clip));
@@ -53,7 +57,8 @@ impl Args {
                 }
                 anyhow::Ok(())
             })?;
-            let (ms, image) = (1e3 * start.elapsed().as_secs_f64() / FRAMES as f64, normalised(&rates, clip.sensor.light));
+            let (ms, image) =
+                (1e3 * start.elapsed().as_secs_f64() / FRAMES as f64, normalised(&rates, clip.sensor.light));
             writeln!(stdout(), "{method:8} {:8.2} {ms:13.3}", psnr(&image, &truth))?;
             save(&method.to_string(), &picture(&image))?;
             if method == Method::default() {

@@ -36,7 +36,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, compute: &Compute) -> Result<()> {
         let as_picture = OutputKind::of(&self.output).is_ok_and(|kind| kind == OutputKind::Picture);
-        ensure!(as_picture || extension(&self.output) == "flo", "can't save a flow as {:?}; use .flo, .png, .tiff or .jpg", self.output);
+        ensure!(
+            as_picture || extension(&self.output) == "flo",
+            "can't save a flow as {:?}; use .flo, .png, .tiff or .jpg",
+            self.output
+        );
         [&self.first].into_iter().chain(&self.second).try_for_each(|input| refuse_overwriting(input, &self.output))?;
         Draft::new(&self.output)?;
         let engine = Engine::new(compute.backend)?;
@@ -48,11 +52,17 @@ impl Args {
                 let tone = Tone { gains: [Levels::measure(&mut recording, cfa)?.gain(); 3], gamma: 2.2 };
                 let settings = Settings { encoding: Encoding::U16(tone), ..Settings::default() };
                 let frames = self.from.into_iter().chain(self.to);
-                frames.map(|frame| picture_at(&engine, &mut recording, frame, settings.clone())).collect::<Result<_>>()?
+                frames
+                    .map(|frame| picture_at(&engine, &mut recording, frame, settings.clone()))
+                    .collect::<Result<_>>()?
             }
         };
         let flow = flow_between(&engine, &pictures[0], &pictures[1])?;
         compute.announce(&engine);
-        Ok(if as_picture { write_picture(&self.output, &flow.to_picture().into()) } else { write_flo(&self.output, &flow) }?)
+        Ok(if as_picture {
+            write_picture(&self.output, &flow.to_picture().into())
+        } else {
+            write_flo(&self.output, &flow)
+        }?)
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use spikeglow::io::{OpenOptions, Output, OutputKind, Recording, read_flo};
-use spikeglow::{Encoding, Engine, FlowPlanes, FlowSource, Frames, Guided, Levels, Method, Reconstructor, Settings, Side, Tone};
+use spikeglow::{
+    Encoding, Engine, FlowPlanes, FlowSource, Frames, Guided, Levels, Method, Reconstructor, Settings, Side, Tone,
+};
 
 use crate::common::{Compute, numbers, progress, refuse_overwriting};
 
@@ -118,7 +120,8 @@ impl Args {
         let mut recording = Recording::open(&self.input, &self.open)?;
         let frames = self.frames.unwrap_or(Frames::ALL);
         let frames = recording.length().map_or(Ok(frames), |length| frames.within(length))?;
-        let encoding = if kind == OutputKind::Array { Encoding::Rates } else { Encoding::U8(self.look.tone(&mut recording)?) };
+        let encoding =
+            if kind == OutputKind::Array { Encoding::Rates } else { Encoding::U8(self.look.tone(&mut recording)?) };
         let (cfa, guided) = (recording.cfa(), self.guided.settings(method)?);
         let settings = Settings { method, cfa, frames, window, guided, encoding, batch, resident: false };
 

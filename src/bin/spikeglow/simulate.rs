@@ -25,12 +25,15 @@ impl Command {
 
 /// Record a moving photo, or a folder of frames, with a simulated spike camera
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true, after_help = "\
+#[command(
+    allow_negative_numbers = true,
+    after_help = "\
 Writes NAME.dat, its sidecar NAME.json, and true images as NAME.truth/FRAME.png.
 
 Examples:
   spikeglow simulate spikes photo.jpg --size 400x250 --pan 0.3,0.1 -o clip.dat
-  spikeglow simulate spikes frames/ --cfa none --photons 200 --gain-spread 0.02 -o noisy.dat")]
+  spikeglow simulate spikes frames/ --cfa none --photons 200 --gain-spread 0.02 -o noisy.dat"
+)]
 pub struct Spikes {
     /// A photo, or a folder with one picture for each spike frame
     input: PathBuf,
@@ -95,14 +98,24 @@ impl Spikes {
 
     fn folder(&self) -> Result<Scene> {
         let files = numbered_files(&self.input, &["png", "jpg", "jpeg", "tif", "tiff", "bmp", "pgm", "ppm"])?;
-        let first = files.first().with_context(|| format!("{:?} holds no pictures; give a photo or a folder of frames", self.input))?;
+        let first = files
+            .first()
+            .with_context(|| format!("{:?} holds no pictures; give a photo or a folder of frames", self.input))?;
         let own = Size::of(&read_picture(first)?)?;
         let (size, length) = (self.size.unwrap_or(own), self.length.unwrap_or(files.len() as u64));
         ensure!(length <= files.len() as u64, "{:?} holds only {} frames; lower --length", self.input, files.len());
         let frame = move |frame: u64| {
             let (path, picture) = (&files[frame as usize], read_picture(&files[frame as usize])?);
-            ensure!(Size::of(&picture)? == own, "{path:?} is {}, and the first frame {own}; use frames of one size", Size::of(&picture)?);
-            Ok(if size == own { picture.into_rgb32f() } else { MovingPhoto::new(&picture, size, Motion::default()).at(0.0) })
+            ensure!(
+                Size::of(&picture)? == own,
+                "{path:?} is {}, and the first frame {own}; use frames of one size",
+                Size::of(&picture)?
+            );
+            Ok(if size == own {
+                picture.into_rgb32f()
+            } else {
+                MovingPhoto::new(&picture, size, Motion::default()).at(0.0)
+            })
         };
         Ok(Scene { size, length, frame: Box::new(frame) })
     }
@@ -145,7 +158,9 @@ fn truth_picture(sensor: &SpikeSensor, view: &Rgb32FImage) -> DynamicImage {
 /// The truths of a recording that is being replaced would be wrong for the new one.
 fn replace_truths(drafts: &Path, folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder)?;
-    let is_truth = |path: &PathBuf| path.file_stem().is_some_and(|stem| stem.len() >= 6 && stem.to_string_lossy().parse::<u64>().is_ok());
+    let is_truth = |path: &PathBuf| {
+        path.file_stem().is_some_and(|stem| stem.len() >= 6 && stem.to_string_lossy().parse::<u64>().is_ok())
+    };
     numbered_files(folder, &["png"])?.into_iter().filter(is_truth).try_for_each(std::fs::remove_file)?;
     for draft in drafts.read_dir()? {
         let draft = draft?;

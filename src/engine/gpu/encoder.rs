@@ -68,7 +68,9 @@ impl Encoder {
 
     pub fn upload(&mut self, target: &RawBuffer, bytes: &[u8]) {
         self.pass = None;
-        self.attempt(|this| this.uploads.upload((&this.gpu, &this.ledger), &mut this.commands, on_device(target), bytes));
+        self.attempt(|this| {
+            this.uploads.upload((&this.gpu, &this.ledger), &mut this.commands, on_device(target), bytes)
+        });
     }
 
     pub fn read_back(&mut self, source: &RawBuffer, staging: &Staging, bytes: usize) {
@@ -103,7 +105,8 @@ impl Encoder {
         let size = wgpu::BufferSize::new(PARAMETER_BYTES as u64);
         let parameters = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.uniforms, offset: 0, size });
         let resources = [parameters].into_iter().chain(key.1.iter().map(wgpu::Buffer::as_entire_binding));
-        let entries: Vec<_> = (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+        let entries: Vec<_> =
+            (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
         let descriptor = wgpu::BindGroupDescriptor { label: Some(key.0), layout: &pipeline.layout, entries: &entries };
         let bind_group = self.gpu.guarded(|| self.gpu.device.create_bind_group(&descriptor))?;
         Ok(self.bind_groups.entry(key).or_insert((pipeline, bind_group)).clone())
@@ -139,12 +142,14 @@ impl Encoder {
         let gpu = &self.gpu;
         if let Some(Stopwatch { queries, kernels }) = self.stopwatch.take() {
             let bytes = kernels.len() * size_of::<[u64; 2]>();
-            let (resolved, staging) = (gpu.buffer(bytes, Usage::QUERY_RESOLVE | Usage::COPY_SRC)?, Staging::new(gpu, bytes)?);
+            let (resolved, staging) =
+                (gpu.buffer(bytes, Usage::QUERY_RESOLVE | Usage::COPY_SRC)?, Staging::new(gpu, bytes)?);
             self.commands.resolve_query_set(&queries, 0..2 * kernels.len() as u32, &resolved, 0);
             staging.fill_from(&mut self.commands, &resolved, bytes);
             self.times.push((kernels, staging));
         }
-        let [mut opening, next] = gpu.guarded(|| [(); 2].map(|()| gpu.device.create_command_encoder(&Default::default())))?;
+        let [mut opening, next] =
+            gpu.guarded(|| [(); 2].map(|()| gpu.device.create_command_encoder(&Default::default())))?;
         self.uploads.upload((gpu, &self.ledger), &mut opening, &self.uniforms, &self.parameters)?;
         self.parameters.clear();
         let commands = std::mem::replace(&mut self.commands, next);
@@ -160,7 +165,13 @@ impl Encoder {
         let done = Arc::new(AtomicBool::new(false));
         let flag = done.clone();
         self.gpu.queue.on_submitted_work_done(move || flag.store(true, Ordering::Release));
-        Ok(Fence { gpu: self.gpu.clone(), ledger: self.ledger.clone(), index, done, times: std::mem::take(&mut self.times) })
+        Ok(Fence {
+            gpu: self.gpu.clone(),
+            ledger: self.ledger.clone(),
+            index,
+            done,
+            times: std::mem::take(&mut self.times),
+        })
     }
 }
 
@@ -183,9 +194,11 @@ impl Fence {
         self.gpu.guarded(|| self.gpu.device.poll(until))?.map_err(|cause| self.gpu.failure(cause))?;
         let tick = f64::from(self.gpu.queue.get_timestamp_period()) * 1e-9;
         for (kernels, staging) in self.times {
-            let stamps: Vec<[u64; 2]> = staging.read(kernels.len() * size_of::<[u64; 2]>(), bytemuck::pod_collect_to_vec)?;
+            let stamps: Vec<[u64; 2]> =
+                staging.read(kernels.len() * size_of::<[u64; 2]>(), bytemuck::pod_collect_to_vec)?;
             for (kernel, [start, end]) in kernels.into_iter().zip(stamps) {
-                self.ledger.add(kernel, KernelCost { seconds: end.saturating_sub(start) as f64 * tick, ..Default::default() });
+                self.ledger
+                    .add(kernel, KernelCost { seconds: end.saturating_sub(start) as f64 * tick, ..Default::default() });
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! From patch motions to a motion for each pixel.
 
-use crate::kernels::sample::{Cell, moved};
 use crate::kernels::prelude::*;
+use crate::kernels::sample::{Cell, moved};
 
 shader!("flow/densify");
 
@@ -27,12 +27,13 @@ impl Kernel for Densify {
                 let mut total = [simd.float(0.0); 3];
                 for k in 0..4 {
                     let motion = array!(|axis < 2| {
-                        let near: [f32; 5] = rows[k / 2][axis].run((x / 4 + k % 2) as isize - 1);
+                        let near = rows[k / 2][axis].at(simd, x / 4 + k % 2, -1);
                         Floats::from_fn(simd, |lane| near[(lane + 2) / 4])
                     });
                     let misfit = Cell::at(grid, moved(simd, x, y, motion)).blend(&second) - first.stored(simd, x, y);
                     let weight = simd.float(1.0) / misfit.abs().max(self.noise);
-                    total = [motion[0].mul_add(weight, total[0]), motion[1].mul_add(weight, total[1]), total[2] + weight];
+                    total =
+                        [motion[0].mul_add(weight, total[0]), motion[1].mul_add(weight, total[1]), total[2] + weight];
                 }
                 store(out[0], x, total[0] / total[2]);
                 store(out[1], x, total[1] / total[2]);

@@ -1,6 +1,5 @@
 //! A flow brought to full size.
 
-
 use crate::kernels::prelude::*;
 
 shader!("flow/enlarge");

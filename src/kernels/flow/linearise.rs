@@ -1,7 +1,7 @@
 //! The equations that refine a flow.
 
-use crate::kernels::sample::{is_inside, moved};
 use crate::kernels::prelude::*;
+use crate::kernels::sample::{is_inside, moved};
 
 shader!("flow/linearise");
 
@@ -40,8 +40,10 @@ impl Kernel for Linearise {
                 let error = array!(|k < 3| residual[k] * residual[k] * scale[k]);
                 let motion = array!(|axis < 2| flow[axis][1].at(simd, x, 0));
                 let counts = is_inside(grid, moved(simd, x, y, motion)).select(simd.float(1.0), simd.float(0.0));
-                let robust =
-                    [counts / (error[0] + DATA_FLOOR).sqrt(), counts * SLOPE_WEIGHT / (error[1] + error[2] + DATA_FLOOR).sqrt()];
+                let robust = [
+                    counts / (error[0] + DATA_FLOOR).sqrt(),
+                    counts * SLOPE_WEIGHT / (error[1] + error[2] + DATA_FLOOR).sqrt(),
+                ];
                 let goal = array!(|k < 3| along_x[k] * motion[0] + along_y[k] * motion[1] - residual[k]);
                 let weight = array!(|k < 3| scale[k] * robust[k.min(1)]);
                 store(out[0], x, weighted_dot(weight, along_x, along_x));
@@ -52,7 +54,8 @@ impl Kernel for Linearise {
 
                 let mut roughness = simd.float(0.0);
                 for [above, row, below] in &flow {
-                    let (dx, dy) = (row.at(simd, x, 1) - row.at(simd, x, -1), below.at(simd, x, 0) - above.at(simd, x, 0));
+                    let (dx, dy) =
+                        (row.at(simd, x, 1) - row.at(simd, x, -1), below.at(simd, x, 0) - above.at(simd, x, 0));
                     roughness += dx * dx + dy * dy;
                 }
                 store(out[5], x, simd.float(self.smoothness) / roughness.mul_add(0.25, FLOW_FLOOR).sqrt());

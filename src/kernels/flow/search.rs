@@ -40,10 +40,14 @@ impl Search {
         let (mut motion, mut best) = ([0.0; 2], [1e30; 3]);
         let [x, y] = tile.map(|index| (index * self.guess_step as usize) as isize);
         let (spread, guesses) = (self.spread as isize, &self.guesses);
-        for [x, y] in [[x, y], [x - spread, y], [x + spread, y], [x, y - spread], [x, y + spread]] {
+        let places = [[x, y], [x - spread, y], [x + spread, y], [x, y - spread], [x, y + spread]];
+        for (index, [x, y]) in places.into_iter().enumerate() {
             let at = mirror(y, guesses.height) * guesses.stride as usize + mirror(x, guesses.width);
             let scaled = [guess[at] * self.guess_scale, guess[guesses.len() + at] * self.guess_scale];
             let trial = if self.guess_scale == 0.0 { [0.0; 2] } else { scaled };
+            if index > 0 && (trial[0] - motion[0]).abs().max((trial[1] - motion[1]).abs()) < SAME_GUESS {
+                continue;
+            }
             let fit = patch.compare(second, trial);
             if fit[0] < best[0] {
                 (motion, best) = (trial, fit);
@@ -83,7 +87,12 @@ fn block<S: Simd>(simd: S, plane: &Plane, x: isize, y: isize) -> Block<S> {
 
 #[cold]
 fn block_at_edge(plane: &Plane, x: isize, y: isize) -> [[f32; 8]; 8] {
-    std::array::from_fn(|row| plane.row(row, y).run(x))
+    let Grid { width, height, stride, .. } = plane.grid;
+    let columns: [usize; 8] = std::array::from_fn(|column| mirror(x + column as isize, width));
+    std::array::from_fn(|row| {
+        let row = &plane.data[mirror(y + row as isize, height) * stride as usize..];
+        columns.map(|column| row[column])
+    })
 }
 
 #[inline(always)]
@@ -130,6 +139,10 @@ impl<S: Simd> Patch<S> {
             array!(|k < 4| mix(left[k], right[k], along))
         });
         let residual = array!(|k < 4| mix(above[k], below[k], down) - self.pixels[k]);
-        [dot(&residual, &residual) - sum(&residual).powi(2) / 64.0, dot(&residual, &self.slopes[0]), dot(&residual, &self.slopes[1])]
+        [
+            dot(&residual, &residual) - sum(&residual).powi(2) / 64.0,
+            dot(&residual, &self.slopes[0]),
+            dot(&residual, &self.slopes[1]),
+        ]
     }
 }

@@ -1,7 +1,7 @@
 //! An image pulled back along a flow.
 
-use crate::kernels::sample::{Cell, moved};
 use crate::kernels::prelude::*;
+use crate::kernels::sample::{Cell, moved};
 
 shader!("flow/warp");
 

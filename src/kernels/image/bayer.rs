@@ -1,6 +1,6 @@
 //! Bayer interpolation.
 
-use crate::kernels::grid::Row;
+use crate::kernels::grid::{Neighbourly, Row};
 use crate::kernels::prelude::*;
 
 shader!("image/bayer");
@@ -19,29 +19,60 @@ impl Kernel for Bayer {
     }
 
     fn run(&self, Slices { mosaic, images }: Slices) {
-        each_row!(self.display.images_mut(images, self.first_image, self.count), 4 * self.display.row, |simd, y, out| {
-            let Self { grid, display, red, .. } = *self;
+        let Self { grid, display, .. } = self;
+        let images = display.images_mut(images, self.first_image, self.count);
+        each_row!(images, 4 * display.row, let encoder = display.encoder(grid), |simd, y, out| {
             for (k, out) in out.iter_mut().enumerate() {
-                let around = grid.plane(mosaic, k).rows_around(y);
-                for x in grid.vectors() {
-                    display.store_colour(out, x, bilinear_fill(simd, &around, x, y, red));
+                let mut fill = BilinearFill::new(simd, &grid.plane(mosaic, k), y, self.red);
+                let [red, green, blue] = &mut encoder.rows;
+                for (index, ((red, green), blue)) in red.iter_mut().zip(green).zip(blue).enumerate() {
+                    let colours = fill.at(simd, LANES * index);
+                    [red.0, green.0, blue.0] = array!(|channel < 3| colours[channel].to_array());
                 }
+                encoder.encode(out);
             }
         });
     }
 }
 
-/// The twin of `shared/bilinear_fill.wgsl`.
-#[inline(always)]
-pub fn bilinear_fill<S: Simd>(simd: S, [above, row, below]: &[Row; 3], x: usize, y: usize, red: u32) -> [Floats<S>; 3] {
-    let own = row.at(simd, x, 0);
-    let along = (row.at(simd, x, -1) + row.at(simd, x, 1)) * 0.5;
-    let across = (above.at(simd, x, 0) + below.at(simd, x, 0)) * 0.5;
-    let corners = (above.at(simd, x, -1) + below.at(simd, x, -1) + above.at(simd, x, 1) + below.at(simd, x, 1)) * 0.25;
+/// The twin of `shared/bilinear_fill.wgsl`, for one row's vectors from left to right.
+pub struct BilinearFill<'a, S: Simd> {
+    rows: [Row<'a>; 3],
+    own: Neighbourly<S>,
+    /// The sum of the rows above and below.
+    across: Neighbourly<S>,
+    is_green: Mask<S>,
+    is_blue_row: bool,
+    /// What turns each sum into a mean: for the row's own colour, green, and the other rows' colour.
+    scales: [Floats<S>; 3],
+}
 
-    let blue_row = (y ^ (red as usize >> 1)) & 1;
-    let is_green = simd.parity(red as usize ^ blue_row ^ 1);
-    let [near, green, far] =
-        [is_green.select(along, own), is_green.select(own, (along + across) * 0.5), is_green.select(across, corners)];
-    if blue_row == 1 { [far, green, near] } else { [near, green, far] }
+impl<'a, S: Simd> BilinearFill<'a, S> {
+    #[inline(always)]
+    pub fn new(simd: S, mosaic: &Plane<'a>, y: usize, red: u32) -> Self {
+        let rows = mosaic.rows_around(y);
+        let [before, first] = array!(|k < 2| array!(|row < 3| rows[row].at(simd, LANES * k, -(LANES as isize))));
+        let blue_row = (y ^ (red as usize >> 1)) & 1;
+        let is_green = simd.parity(red as usize ^ blue_row ^ 1);
+        let scales = [[0.5, 1.0], [1.0, 0.25], [0.5, 0.25]];
+        Self {
+            rows,
+            own: Neighbourly::new(before[1], first[1]),
+            across: Neighbourly::new(before[0] + before[2], first[0] + first[2]),
+            is_green,
+            is_blue_row: blue_row == 1,
+            scales: array!(|k < 3| is_green.select(simd.float(scales[k][0]), simd.float(scales[k][1]))),
+        }
+    }
+
+    #[inline(always)]
+    pub fn at(&mut self, simd: S, x: usize) -> [Floats<S>; 3] {
+        let next = array!(|row < 3| self.rows[row].at(simd, x + LANES, 0));
+        let [left, own, right] = self.own.advance(next[1]);
+        let [across_left, across, across_right] = self.across.advance(next[0] + next[2]);
+        let near = self.is_green.select(left + right, own) * self.scales[0];
+        let green = self.is_green.select(own, left + right + across) * self.scales[1];
+        let far = self.is_green.select(across, across_left + across_right) * self.scales[2];
+        if self.is_blue_row { [far, green, near] } else { [near, green, far] }
+    }
 }

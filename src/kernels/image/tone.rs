@@ -1,6 +1,5 @@
 //! Tone mapping.
 
-
 use crate::kernels::prelude::*;
 
 shader!("image/tone");
@@ -19,16 +18,17 @@ impl Kernel for Tone {
     }
 
     fn run(&self, Slices { planes, images }: Slices) {
-        each_row!(self.display.images_mut(images, self.first_image, self.count), 4 * self.display.row, |simd, y, out| {
-            let Self { grid, display, .. } = *self;
+        let Self { grid, display, .. } = self;
+        let (images, channels) = (display.images_mut(images, self.first_image, self.count), display.channels as usize);
+        each_row!(images, 4 * display.row, let encoder = display.encoder(grid), |simd, y, out| {
             for (k, out) in out.iter_mut().enumerate() {
-                for x in grid.vectors() {
-                    if display.channels == 1 {
-                        display.store_grey(out, x, grid.plane(planes, k).stored(simd, x, y));
-                    } else {
-                        display.store_colour(out, x, array!(|c < 3| grid.plane(planes, 3 * k + c).stored(simd, x, y)));
+                for (channel, row) in encoder.rows.iter_mut().enumerate().take(channels) {
+                    let plane = grid.plane(planes, k * channels + channel);
+                    for (x, rates) in grid.vectors().zip(row) {
+                        rates.0 = plane.stored(simd, x, y).to_array();
                     }
                 }
+                encoder.encode(out);
             }
         });
     }

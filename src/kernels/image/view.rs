@@ -1,6 +1,5 @@
 //! The picture that flow is estimated on.
 
-
 use crate::kernels::prelude::*;
 
 shader!("image/view");

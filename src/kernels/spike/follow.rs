@@ -1,7 +1,7 @@
 //! Flow-guided warping.
 
-use crate::kernels::sample::{Cell, is_inside, moved};
 use crate::kernels::prelude::*;
+use crate::kernels::sample::{Cell, is_inside, moved};
 
 shader!("spike/follow");
 
@@ -28,17 +28,22 @@ impl Kernel for Follow {
             if self.fresh != 0 {
                 out.iter_mut().for_each(|row| row.fill(0.0));
             }
-            // Few enough planes at once for the prefetcher to follow.
+            let mut located = [(Cell::at(grid, [simd.float(0.0); 2]), Mask::splat(simd, false)); PLANES_AT_ONCE];
             for first in (0..self.count as usize).step_by(PLANES_AT_ONCE) {
+                let located = &mut located[..PLANES_AT_ONCE.min(self.count as usize - first)];
                 for x in grid.vectors() {
                     let motion = [flow[0].stored(simd, x, y), flow[1].stored(simd, x, y)];
-                    let mut sites = [[simd.float(0.0); 4]; 2];
-                    for k in first..(first + PLANES_AT_ONCE).min(self.count as usize) {
+                    // Locating all first means that a mispredicted branch in sampling doesn't wait on the arithmetic.
+                    for (k, located) in (first..).zip(&mut *located) {
                         let time = self.start + k as f32 * self.step;
                         let shift = [motion[0] * time, motion[1] * time];
                         let point = moved(simd, x, y, shift);
                         let counts = is_inside(grid, point) & shift[1].abs().simd_lt(MAX_SHIFT as f32 - 1.0);
-                        add_by_site(&mut sites, &Cell::at(grid, point), &self.ring.plane(rates, grid, k), counts);
+                        *located = (Cell::at(grid, point), counts);
+                    }
+                    let mut sites = [[simd.float(0.0); 4]; 2];
+                    for (k, (cell, counts)) in (first..).zip(&*located) {
+                        add_by_site(&mut sites, cell, &self.ring.plane(rates, grid, k), *counts);
                     }
                     for (out, sites) in out.chunks_exact_mut(channels).zip(sites) {
                         let colours = [sites[red], sites[red ^ 1] + sites[red ^ 2], sites[red ^ 3]];
@@ -53,7 +58,8 @@ impl Kernel for Follow {
     }
 }
 
-const PLANES_AT_ONCE: usize = 7;
+/// Few enough for the prefetcher to follow.
+const PLANES_AT_ONCE: usize = 11;
 
 #[inline(always)]
 fn add_by_site<S: Simd>([totals, weights]: &mut [[Floats<S>; 4]; 2], cell: &Cell<S>, plane: &Plane, counts: Mask<S>) {

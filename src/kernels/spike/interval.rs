@@ -21,10 +21,12 @@ impl Kernel for Interval {
             let (words, pairs) = (ring.row(words, grid, 0, y), ring.unrolled(2).row(pairs, grid, 0, y));
             for (k, out) in out.iter_mut().enumerate() {
                 let earlier = frames_below(self.first + k as i32 * self.step);
-                for x in grid.vectors() {
-                    let (word, [before, after]) = (simd.words(words, x), unpack_pair(simd.words(pairs, x)));
+                let inputs = words.as_chunks().0.iter().zip(pairs.as_chunks().0);
+                for (out, (word, pair)) in out.as_chunks_mut().0.iter_mut().zip(inputs) {
+                    let (word, [before, after]) =
+                        (Words::load_array(simd, *word), unpack_pair(Words::load_array(simd, *pair)));
                     let interval = first_spike(word & !earlier, after) - last_spike(word & earlier, before);
-                    store(out, x, simd.float(1.0) / interval.to_float::<Floats<_>>());
+                    *out = (simd.float(1.0) / interval.to_float::<Floats<_>>()).to_array();
                 }
             }
         });

@@ -1,6 +1,5 @@
 //! The mean of consecutive planes.
 
-
 use crate::kernels::prelude::*;
 
 shader!("spike/mean");
@@ -20,7 +19,9 @@ impl Kernel for Mean {
             for x in grid.vectors() {
                 let mut total = simd.float(0.0);
                 for k in 0..self.count as usize {
-                    total += simd.floats(ring.row(rates, grid, k, rows[0] as usize + y), x);
+                    let row = ring.row(rates, grid, k, rows[0] as usize + y);
+                    prefetch(row, x + row.len());
+                    total += simd.floats(row, x);
                 }
                 store(out[0], x, total / self.count as f32);
             }

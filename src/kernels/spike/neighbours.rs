@@ -27,19 +27,19 @@ impl Kernel for Neighbours {
             for x in grid.vectors() {
                 let [mut after, mut before] = [[simd.int(NEVER); 2]; 2];
                 for k in 1..=self.ahead as usize {
-                    after = earliest_two(after, simd.words(ring.row(words, grid, behind + k, y), x), 32 * k as i32);
+                    after = earliest_two(after, word_at(simd, ring.row(words, grid, behind + k, y), x), 32 * k as i32);
                     if after[1].simd_ne(NEVER).all_true() {
                         break;
                     }
                 }
                 for k in 1..=behind {
-                    let reversed = simd.words(ring.row(words, grid, behind - k, y), x).reverse_bits();
+                    let reversed = word_at(simd, ring.row(words, grid, behind - k, y), x).reverse_bits();
                     before = earliest_two(before, reversed, 32 * k as i32);
                     if before[1].simd_ne(NEVER).all_true() {
                         break;
                     }
                 }
-                let word = simd.words(ring.row(words, grid, behind, y), x);
+                let word = word_at(simd, ring.row(words, grid, behind, y), x);
                 let later = complete(after, self.end, earliest_two(before, word.reverse_bits(), 0), 31 - start);
                 let earlier = complete(before, start, earliest_two(after, word, 0), 31 - self.end);
                 for k in 0..2 {
@@ -48,6 +48,13 @@ impl Kernel for Neighbours {
             }
         });
     }
+}
+
+/// Dark pixels lie together, so the next vectors will want the same words.
+#[inline(always)]
+fn word_at<S: Simd>(simd: S, row: &[u32], x: usize) -> Words<S> {
+    prefetch(row, x + 4 * LANES);
+    simd.words(row, x)
 }
 
 #[inline(always)]

@@ -10,13 +10,12 @@ pub fn frames_below(n: i32) -> u32 {
 /// Only AVX-512 scans vectors, but every instruction set converts them to floats, whose exponents are the answer.
 #[inline(always)]
 fn exponent<S: Simd>(value: Floats<S>) -> Ints<S> {
-    ((value.bitcast::<Ints<S>>() >> 23) & 0xff) - 127
+    (value.bitcast::<Ints<S>>() >> 23) - 127
 }
 
 #[inline(always)]
 pub fn first_spike<S: Simd>(bits: Words<S>, otherwise: Ints<S>) -> Ints<S> {
-    let lowest: Ints<S> = (bits & !(bits - 1)).bitcast();
-    bits.simd_eq(0).select(otherwise, exponent(lowest.to_float()))
+    bits.simd_eq(0).select(otherwise, exponent((bits & !(bits - 1)).to_float()))
 }
 
 #[inline(always)]
