@@ -1,4 +1,5 @@
 // Bilinear interpolation of the colours that a pixel of `mosaic` lacks.
+//!include by_colour
 
 fn bilinear_fill(plane: u32, x: i32, y: i32) -> vec3f {
     let left = mirror(x - 1, p.grid.width);
@@ -12,9 +13,5 @@ fn bilinear_fill(plane: u32, x: i32, y: i32) -> vec3f {
     let along = 0.5 * (mosaic[row + left] + mosaic[row + right]);
     let across = 0.5 * (mosaic[above + middle] + mosaic[below + middle]);
     let corners = 0.25 * (mosaic[above + left] + mosaic[below + left] + mosaic[above + right] + mosaic[below + right]);
-
-    let from_red = site(u32(x), u32(y)) ^ p.red;
-    let is_green = from_red == 1u || from_red == 2u;
-    let colours = select(vec3f(own, 0.5 * (along + across), corners), vec3f(along, own, across), is_green);
-    return select(colours, colours.zyx, from_red >= 2u);
+    return by_colour(site(u32(x), u32(y)) ^ p.red, own, along, across, corners);
 }

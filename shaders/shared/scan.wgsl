@@ -19,3 +19,10 @@ fn last_spike(bits: u32, otherwise: i32) -> i32 {
 fn unpack_pair(pair: u32) -> vec2i {
     return vec2i(i32(pair << 16u) >> 16u, i32(pair) >> 16u);
 }
+
+// One over the interval around a frame.
+fn rate_at(word: u32, pair: u32, frame: i32) -> f32 {
+    let outside = unpack_pair(pair);
+    let earlier = frames_below(frame);
+    return 1.0 / f32(first_spike(word & ~earlier, outside.y) - last_spike(word & earlier, outside.x));
+}

@@ -24,10 +24,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     }
     let pixel = y * p.grid.stride + id.x;
     let word = words[in_ring(p.ring, 0u, pixel)];
-    let outside = unpack_pair(pairs[pixel - p.ring.skipped]);
+    let pair = pairs[pixel - p.ring.skipped];
     for (var k = 0u; k < p.count; k++) {
-        let earlier = frames_below(p.first + i32(k) * p.step);
-        let interval = first_spike(word & ~earlier, outside.y) - last_spike(word & earlier, outside.x);
-        rates[in_ring(p.out, k, pixel)] = 1.0 / f32(interval);
+        rates[in_ring(p.out, k, pixel)] = rate_at(word, pair, p.first + i32(k) * p.step);
     }
 }

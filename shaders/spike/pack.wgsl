@@ -27,8 +27,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         let row = select(y, p.grid.height - 1u - y, p.flip != 0u);
         let bit = row * p.row_bits + select(id.x, p.grid.width - 1u - id.x, p.mirror != 0u);
         for (var frame = 0u; frame < p.count; frame++) {
-            let byte = frame * p.frame_bytes + bit / 8u;
-            word |= ((frames[byte / 4u] >> (byte % 4u * 8u + bit % 8u)) & 1u) << frame;
+            let at = frame * 8u * p.frame_bytes + bit;
+            word |= extractBits(frames[at / 32u], at % 32u, 1u) << frame;
         }
     }
     words[in_ring(p.ring, 0u, pixel)] = word;

@@ -77,6 +77,7 @@ fn relative_error(ours: &[u32], theirs: &[u32], lanes: Lanes) -> f64 {
     let numbers = |word: u32| match lanes {
         Lanes::U8 => word.to_le_bytes().map(f64::from),
         Lanes::U16 => [word & 0xffff, word >> 16, 0, 0].map(f64::from),
+        Lanes::Packed => [word & 0x7ff, word >> 11 & 0x7ff, word >> 22, 0].map(f64::from),
         Lanes::U32 => [word, 0, 0, 0].map(f64::from),
         Lanes::F32 => [f32::from_bits(word).into(), 0.0, 0.0, 0.0],
     };

@@ -47,6 +47,8 @@ pub enum Lanes {
     U16,
     U32,
     F32,
+    /// Fields of 11, 11 and 10 bits.
+    Packed,
 }
 
 /// The most by which twins may differ: the RMS of the difference over the RMS of the values.

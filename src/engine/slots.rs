@@ -46,7 +46,7 @@ impl<Label> Slots<Label> {
         &mut self,
         recorder: &mut Recorder,
         result: Option<(Label, usize)>,
-        take: &mut dyn FnMut(Label, &[u8]) -> Result<(), E>,
+        take: &mut impl FnMut(Label, &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         if let (Some(read_back), Some((_, bytes))) = (&self.slots[self.submitted % SLOTS].read_back, &result) {
             recorder.read_back(read_back, *bytes);
@@ -60,7 +60,7 @@ impl<Label> Slots<Label> {
     pub fn collect<E: From<Error>>(
         &mut self,
         leave: usize,
-        take: &mut dyn FnMut(Label, &[u8]) -> Result<(), E>,
+        take: &mut impl FnMut(Label, &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         loop {
             let waiting = self.in_flight.len();

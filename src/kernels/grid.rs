@@ -34,6 +34,11 @@ impl Grid {
         padded.chunks_exact(self.stride as usize).flat_map(|row| &row[..self.width as usize]).copied().collect()
     }
 
+    /// A buffer that starts with so many whole planes.
+    pub fn ring(&self, depth: u32) -> Ring {
+        Ring { first: 0, depth, plane: self.plane, skipped: 0 }
+    }
+
     /// A thread for each element.
     pub(super) fn threads(&self) -> [u32; 3] {
         [self.stride, self.height, 1]
@@ -73,7 +78,7 @@ impl Grid {
     }
 
     pub(super) fn bands_mut<'a, T>(&self, data: &'a mut [T], count: u32, rows: [u32; 2]) -> Vec<&'a mut [T]> {
-        Ring { first: 0, depth: count, plane: self.plane, skipped: 0 }.bands_mut(data, self, count, rows)
+        self.ring(count).bands_mut(data, self, count, rows)
     }
 }
 
@@ -86,6 +91,19 @@ impl Ring {
     }
 
     #[inline(always)]
+    pub(super) fn slot<'a, T>(&self, data: &'a [T], k: usize) -> &'a [T] {
+        &data[self.start(k)..][..self.plane as usize]
+    }
+
+    /// The dispatch's first `count` planes.
+    pub(super) fn slots_mut<'a, T>(&self, data: &'a mut [T], count: u32) -> Vec<&'a mut [T]> {
+        let mut slots: Vec<_> = data.chunks_exact_mut(self.plane as usize).take(self.depth as usize).collect();
+        slots.rotate_left(self.first as usize);
+        slots.truncate(count as usize);
+        slots
+    }
+
+    #[inline(always)]
     pub(super) fn row<'a, T>(&self, data: &'a [T], grid: &Grid, k: usize, y: usize) -> &'a [T] {
         let stride = grid.stride as usize;
         &data[self.start(k) + y * stride - self.skipped as usize..][..stride]
@@ -93,7 +111,7 @@ impl Ring {
 
     #[inline(always)]
     pub(super) fn plane<'a>(&self, data: &'a [f32], grid: &Grid, k: usize) -> Plane<'a> {
-        Plane { data: &data[self.start(k)..][..self.plane as usize], grid: *grid, skipped: self.skipped as usize }
+        Plane { data: self.slot(data, k), grid: *grid, skipped: self.skipped as usize }
     }
 
     /// The ring of a buffer that has the same band, and starts with the dispatch's plane 0.
@@ -110,11 +128,7 @@ impl Ring {
         rows: [u32; 2],
     ) -> Vec<&'a mut [T]> {
         let [start, end] = rows.map(|row| (row * grid.stride - self.skipped) as usize);
-        let slots = data.chunks_exact_mut(self.plane as usize).take(self.depth as usize);
-        let mut bands: Vec<_> = slots.map(|plane| &mut plane[start..end]).collect();
-        bands.rotate_left(self.first as usize);
-        bands.truncate(count as usize);
-        bands
+        self.slots_mut(data, count).into_iter().map(|plane| &mut plane[start..end]).collect()
     }
 }
 
@@ -162,19 +176,27 @@ pub struct Row<'a> {
 }
 
 impl Row<'_> {
-    /// The vector at `x + dx`, mirrored. An edge takes no call, which would spill the caller's vectors.
+    /// The same vector of several rows of one width, with one test for the edges.
     #[inline(always)]
-    pub fn at<S: Simd>(&self, simd: S, x: usize, dx: isize) -> Floats<S> {
-        let x = x as isize + dx;
-        if (x as usize) < self.width.saturating_sub(LANES - 1) {
-            return simd.floats(self.padded, x as usize);
+    pub fn all_at<S: Simd, const N: usize>(rows: &[Self; N], simd: S, x: usize, dx: isize) -> [Floats<S>; N] {
+        let (x, width) = (x as isize + dx, rows[0].width);
+        if (x as usize) < width.saturating_sub(LANES - 1) {
+            debug_assert!(rows.iter().all(|row| row.width == width));
+            // SAFETY: the vector ends within `width`, and `Plane::row` makes no row shorter than its width.
+            return array!(|k < N| Floats::load_array(simd, unsafe { rows[k].padded.as_ptr().add(x as usize).cast::<[f32; LANES]>().read() }));
         }
         std::hint::cold_path();
-        let (last, start) = (self.width as i32 - 1, x.min(self.width as isize - LANES as isize).max(0));
+        let (last, start) = (width as i32 - 1, x.min(width as isize - LANES as isize).max(0));
         let i = simd.columns(0) + x as i32;
         let i = i.max((-i).min(MIRROR_DEPTH));
         let mirrored = i.min((-i + 2 * last).max(last - MIRROR_DEPTH)).max(0);
-        permute(simd.floats(self.padded, start as usize), mirrored - start as i32)
+        array!(|k < N| permute(simd.floats(rows[k].padded, start as usize), mirrored - start as i32))
+    }
+
+    /// The vector at `x + dx`, mirrored. An edge takes no call, which would spill the caller's vectors.
+    #[inline(always)]
+    pub fn at<S: Simd>(&self, simd: S, x: usize, dx: isize) -> Floats<S> {
+        Self::all_at(&[*self], simd, x, dx)[0]
     }
 }
 

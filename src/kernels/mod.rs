@@ -38,6 +38,19 @@ pub mod flow {
     pub mod warp;
 }
 
+pub mod fusion {
+    pub mod charge;
+    pub mod expose;
+    pub mod hue;
+    pub mod measure;
+    pub mod merge;
+    pub mod refine;
+    pub mod settle;
+    pub mod steady;
+    mod tile;
+    pub mod tween;
+}
+
 pub mod image {
     pub mod bayer;
     pub mod halve;
@@ -55,10 +68,10 @@ pub mod spike {
     pub mod neighbours;
     pub mod own_colour;
     pub mod pack;
-    mod scan;
+    pub(super) mod scan;
 }
 
-pub use plane_ring::PlaneRing;
+pub use plane_ring::{Band, PlaneRing};
 pub use vector::instruction_set;
 
 shader!("types");

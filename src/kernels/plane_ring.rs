@@ -18,7 +18,19 @@ pub struct Band<T> {
     depth: u32,
 }
 
+impl<T: Pod> Band<T> {
+    /// A ring in one buffer, with so many `planes` in each slot.
+    pub fn whole(engine: &Engine, grid: Grid, planes: u32, depth: u32) -> Result<Self> {
+        let (buffer, rows) = (engine.buffer((planes * depth) as usize * grid.len())?, 0..planes * grid.height);
+        Ok(Self { buffer, owned: rows.clone(), stored: rows, stride: grid.stride, depth })
+    }
+}
+
 impl<T> Band<T> {
+    pub fn stored_rows(&self) -> [u32; 2] {
+        [self.stored.start, self.stored.end]
+    }
+
     /// The view whose plane 0 is plane `index` of the stream.
     pub fn from(&self, index: i64) -> Ring {
         Ring {

@@ -117,7 +117,7 @@ pub struct Encoder {
 impl Encoder {
     /// Uses up `rows`.
     pub fn encode(&mut self, out: &mut [u8]) {
-        fearless_simd::dispatch!(instruction_set(), simd => self.encode_with(simd, out));
+        vectorised!(simd => self.encode_with(simd, out));
     }
 
     #[inline(always)]

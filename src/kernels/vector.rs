@@ -1,5 +1,6 @@
 //! Vectors of 16 lanes. One body compiles for each instruction set, so everything here must inline into it.
 
+use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
 use fearless_simd::Level;
@@ -82,6 +83,20 @@ pub fn permute<S: Simd>(vector: Floats<S>, lanes: Ints<S>) -> Floats<S> {
     vector.swizzle_dyn(((lanes & 15) * 0x0404_0404 + 0x0302_0100).to_bytes())
 }
 
+/// The sum of each vector's lanes. Sharing the steps makes it several times quicker than one at a time.
+#[inline(always)]
+pub fn sum_each<S: Simd>(vectors: [Floats<S>; 8]) -> [f32; 8] {
+    let four = array!(|k < 4| add_pairs(vectors[2 * k], vectors[2 * k + 1]));
+    let one = add_pairs(add_pairs(four[0], four[1]), add_pairs(four[2], four[3]));
+    add_pairs(one, one).split().0.to_array()
+}
+
+#[inline(always)]
+fn add_pairs<S: Simd>(first: Floats<S>, second: Floats<S>) -> Floats<S> {
+    let (even, odd) = first.deinterleave(second);
+    even + odd
+}
+
 /// Asks for the cache line of an element that will be read soon. The index may be out of range.
 #[inline(always)]
 pub fn prefetch<T>(data: &[T], index: usize) {
@@ -95,16 +110,74 @@ pub fn prefetch<T>(data: &[T], index: usize) {
 
 /// Like `std::array::from_fn`, whose loop may stay outside the caller and so lose its instruction set.
 macro_rules! array {
-    (|$index:ident < $len:tt| $item:expr) => {{
-        let mut items = [{
-            let $index = 0usize;
-            $item
-        }; $len];
-        #[allow(clippy::needless_range_loop)]
-        for $index in 1..$len {
-            items[$index] = $item;
-        }
-        items
-    }};
+    (|$index:ident < $len:tt| $item:expr) => {
+        $crate::kernels::vector::inlined_array::<_, $len>(
+            #[inline(always)]
+            |$index| $item,
+        )
+    };
 }
 pub(crate) use array;
+
+#[inline(always)]
+pub fn inlined_array<T: Copy, const N: usize>(mut item: impl FnMut(usize) -> T) -> [T; N] {
+    let mut items = [MaybeUninit::uninit(); N];
+    for (index, place) in items.iter_mut().enumerate() {
+        place.write(item(index));
+    }
+    // SAFETY: every item is written, and `MaybeUninit<T>` has the layout of `T`.
+    unsafe { items.as_ptr().cast::<[T; N]>().read() }
+}
+
+/// Repeats a body for each index, so that it can index vectors that stay in registers.
+macro_rules! unrolled {
+    ($index:ident in [$($value:literal)*] $body:block) => {
+        $({ let $index: usize = $value; $body })*
+    };
+}
+pub(crate) use unrolled;
+
+/// Compiles a body for each instruction set, and runs the chosen one.
+#[cfg(target_arch = "x86_64")]
+macro_rules! vectorised {
+    ($simd:pat_param => $body:expr) => {{
+        // SSE4.2 is left to SSE2: few CPUs have it without AVX2, and each set adds to the build.
+        let level = $crate::kernels::instruction_set();
+        match (level.as_avx512(), level.as_avx2(), level.as_sse2()) {
+            (Some(set), _, _) => $crate::kernels::vector::with_set(
+                set,
+                #[inline(always)]
+                |$simd| $body,
+            ),
+            #[cfg(any())]
+            (_, Some(set), _) => $crate::kernels::vector::with_set(
+                set,
+                #[inline(always)]
+                |$simd| $body,
+            ),
+            #[cfg(any())]
+            (_, _, Some(set)) => $crate::kernels::vector::with_set(
+                set,
+                #[inline(always)]
+                |$simd| $body,
+            ),
+            _ => unreachable!("x86-64 has SSE2"),
+        }
+    }};
+}
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! vectorised {
+    ($simd:pat_param => $body:expr) => {
+        fearless_simd::dispatch!($crate::kernels::instruction_set(), $simd => $body)
+    };
+}
+pub(crate) use vectorised;
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn with_set<S: Simd, R>(set: S, body: impl FnOnce(S) -> R) -> R {
+    set.vectorize(
+        #[inline(always)]
+        || body(set),
+    )
+}

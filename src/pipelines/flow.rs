@@ -79,7 +79,17 @@ impl Pyramid {
     /// Fills the smaller levels from the base.
     pub fn build(&self, recorder: &mut Recorder) {
         for [(source, full), (grid, half)] in self.levels.array_windows() {
-            recorder.run(halve::Halve { grid: *grid, source: *source }, halve::Buffers { full, half });
+            recorder.run(
+                halve::Halve {
+                    grid: *grid,
+                    source: *source,
+                    ring: source.ring(1),
+                    out: grid.ring(1),
+                    count: 1,
+                    root: 0,
+                },
+                halve::Buffers { full, half },
+            );
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::engine::{Buffer, Recorder};
 use crate::frames::Run;
 use crate::kernels::spike::{accumulate, interval, neighbours, pack};
-use crate::kernels::{Grid, PlaneRing};
+use crate::kernels::{Band, Grid, PlaneRing};
 use crate::{Engine, FrameLayout, Orientation, Result};
 
 /// Frames in a word.
@@ -27,31 +27,33 @@ impl Estimator {
     }
 }
 
+/// The spikes either side of a word, for each band.
+struct Search {
+    word: Option<i64>,
+    pairs: Vec<Buffer<u32>>,
+}
+
 pub struct History {
     grid: Grid,
     layout: FrameLayout,
     upload: Buffer<u32>,
     words: PlaneRing<u32>,
-    /// For each band of `words`, the spikes either side of word `searched`.
-    pairs: Vec<Buffer<u32>>,
-    searched: Option<i64>,
+    /// Word w has place w modulo their number.
+    searches: Vec<Search>,
     /// Frames so far, skipped ones included.
     pub end: i64,
 }
 
 impl History {
-    /// Keeps what is within `reach` frames of any one word.
-    pub fn new(engine: &Engine, layout: FrameLayout, reach: i64) -> Result<Self> {
+    /// Keeps what is within `reach` frames of any one word, and the searches around so many words.
+    pub fn new(engine: &Engine, layout: FrameLayout, reach: i64, searches: usize) -> Result<Self> {
         let grid = Grid::new(layout.size);
-        let words = PlaneRing::new(engine, grid, 2 * (reach as u32).div_ceil(WORD as u32) + 2, 0)?;
+        let words = PlaneRing::new(engine, grid, 2 * (reach as u32).div_ceil(WORD as u32) + 2, 1)?;
+        let pairs =
+            || words.bands.iter().map(|band| engine.buffer(2 * band.from(0).plane as usize)).collect::<Result<_>>();
         Ok(Self {
             upload: engine.buffer(layout.bytes() * WORD as usize / 4 + pack::SLACK)?,
-            pairs: words
-                .bands
-                .iter()
-                .map(|band| engine.buffer(2 * band.from(0).plane as usize))
-                .collect::<Result<_>>()?,
-            searched: None,
+            searches: (0..searches).map(|_| Ok(Search { word: None, pairs: pairs()? })).collect::<Result<_>>()?,
             end: 0,
             grid,
             layout,
@@ -68,7 +70,7 @@ impl History {
             let pack = pack::Pack {
                 grid: self.grid,
                 ring: band.from(self.end / WORD),
-                rows: band.rows(),
+                rows: band.stored_rows(),
                 count,
                 frame_bytes: self.layout.bytes() as u32,
                 row_bits,
@@ -80,22 +82,38 @@ impl History {
         self.end += i64::from(count);
     }
 
-    fn search_around(&mut self, recorder: &mut Recorder, word: i64) {
-        if self.searched.replace(word) == Some(word) {
-            return;
+    pub fn bands(&self) -> &[Band<u32>] {
+        &self.words.bands
+    }
+
+    /// Each band of words, with the spikes either side of `word`.
+    pub fn searched(
+        &mut self,
+        recorder: &mut Recorder,
+        word: i64,
+    ) -> impl Iterator<Item = (&Band<u32>, &Buffer<u32>)> + use<'_> {
+        let place = self.search_around(recorder, word);
+        self.words.bands.iter().zip(&self.searches[place].pairs)
+    }
+
+    fn search_around(&mut self, recorder: &mut Recorder, word: i64) -> usize {
+        let place = word as usize % self.searches.len();
+        if self.searches[place].word.replace(word) == Some(word) {
+            return place;
         }
         let (behind, ahead) = (word.min(SEARCH_WORDS), ((self.end - 1) / WORD - word).min(SEARCH_WORDS));
-        for (band, pairs) in self.words.bands.iter().zip(&self.pairs) {
+        for (band, pairs) in self.words.bands.iter().zip(&self.searches[place].pairs) {
             let search = neighbours::Neighbours {
                 grid: self.grid,
                 ring: band.from(word - behind),
-                rows: band.rows(),
+                rows: band.stored_rows(),
                 behind: behind as u32,
                 ahead: ahead as u32,
                 end: (self.end - word * WORD).min((ahead + 1) * WORD) as i32,
             };
             recorder.run(search, neighbours::Buffers { words: &band.buffer, pairs });
         }
+        place
     }
 
     /// Writes the rates at the frames of `run` to `target`, from its plane `first_plane` on.
@@ -108,16 +126,15 @@ impl History {
         first_plane: i64,
     ) {
         for (done, Run { first, step, count }) in run.split(WORD) {
-            if let Estimator::Interval = estimator {
-                self.search_around(recorder, first / WORD);
-            }
+            let place =
+                if let Estimator::Interval = estimator { self.search_around(recorder, first / WORD) } else { 0 };
             for (index, band, rows) in self.words.feeding(target) {
                 let (grid, source, step) = (self.grid, &self.words.bands[index], step as i32);
                 let (words, rates, out) = (&source.buffer, &band.buffer, band.from(first_plane + i64::from(done)));
                 match estimator {
                     Estimator::Interval => {
                         let (ring, first) = (source.from(first / WORD), (first % WORD) as i32);
-                        let buffers = interval::Buffers { words, pairs: &self.pairs[index], rates };
+                        let buffers = interval::Buffers { words, pairs: &self.searches[place].pairs[index], rates };
                         recorder.run(interval::Interval { grid, ring, out, rows, first, step, count }, buffers);
                     }
                     Estimator::Window(window) => {

@@ -2,8 +2,10 @@
 
 mod direct;
 mod flow;
+mod fusion;
 mod guided;
 mod history;
+mod keyframe_flow;
 pub mod levels;
 mod reconstructor;
 mod settings;
@@ -24,6 +26,11 @@ use crate::{Cfa, Result};
 trait Pipeline: Send {
     /// How many frames either side of an image's own it reads.
     fn reach(&self) -> i64;
+
+    /// How many words it needs the surrounding spikes of at one time.
+    fn words_in_use(&self) -> usize {
+        1
+    }
 
     /// Records the images of `run` into `images`. Runs come in order, and an image depends on the spikes alone.
     fn record(&mut self, recorder: &mut Recorder, history: &mut History, run: Run, images: &Buffer<u32>) -> Result<()>;

@@ -1,6 +1,7 @@
 //! Streams spikes through a method in constant memory.
 
 use super::direct::Direct;
+use super::fusion::Fusion;
 use super::guided::GuidedPipeline;
 use super::history::{Estimator, WORD};
 use super::{History, Pipeline, Target};
@@ -70,11 +71,12 @@ impl Reconstructor {
         let pipeline: Box<dyn Pipeline> = match settings.method {
             Method::Tfi => Box::new(Direct::new(engine, target, Estimator::Interval)?),
             Method::Tfp => Box::new(Direct::new(engine, target, Estimator::Window(window))?),
+            Method::Fusion => Box::new(Fusion::new(engine, target)?),
             Method::Guided => Box::new(GuidedPipeline::new(engine, target, window, settings.guided.clone())?),
         };
         Ok(Self {
             recorder: Recorder::new(engine)?,
-            history: History::new(engine, frame, pipeline.reach())?,
+            history: History::new(engine, frame, pipeline.reach(), pipeline.words_in_use())?,
             frame_bytes: frame.bytes(),
             batch: batch.into(),
             requested: settings.frames,

@@ -11,8 +11,10 @@ pub enum Method {
     /// The mean of the bits in a window: smooth, but blurred by motion
     Tfp,
     /// The mean of TFI along the optical flow, after Dong et al.
-    #[default]
     Guided,
+    /// Merges along the motion on keyframes: the best picture, and quick
+    #[default]
+    Fusion,
 }
 
 impl std::fmt::Display for Method {

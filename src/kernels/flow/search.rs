@@ -23,12 +23,13 @@ impl Kernel for Search {
         let (first, second, tiles) = (self.grid.plane(first, 0), self.grid.plane(second, 0), &self.tiles);
         each_row!(tiles.planes_mut(found, 2), tiles.stride, |simd, y, out| {
             let mut motion = [0.0; 2];
-            for x in 0..tiles.stride as usize {
+            let [along, down] = &mut out[..] else { unreachable!("a flow has two planes") };
+            for (x, (along, down)) in along.iter_mut().zip(&mut **down).enumerate() {
                 if x < tiles.width as usize {
                     let patch = Patch::new(simd, &first, [4 * x as isize - 2, 4 * y as isize - 2], self.damping);
                     motion = self.search(&patch, &second, guess, [x, y]);
                 }
-                [out[0][x], out[1][x]] = motion;
+                [*along, *down] = motion;
             }
         });
     }

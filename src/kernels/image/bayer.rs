@@ -23,7 +23,7 @@ impl Kernel for Bayer {
         let images = display.images_mut(images, self.first_image, self.count);
         each_row!(images, 4 * display.row, let encoder = display.encoder(grid), |simd, y, out| {
             for (k, out) in out.iter_mut().enumerate() {
-                let mut fill = BilinearFill::new(simd, &grid.plane(mosaic, k), y, self.red);
+                let mut fill = BilinearFill::from(simd, &grid.plane(mosaic, k), 0, y, self.red);
                 let [red, green, blue] = &mut encoder.rows;
                 for (index, ((red, green), blue)) in red.iter_mut().zip(green).zip(blue).enumerate() {
                     let colours = fill.at(simd, LANES * index);
@@ -41,7 +41,7 @@ pub struct BilinearFill<'a, S: Simd> {
     own: Neighbourly<S>,
     /// The sum of the rows above and below.
     across: Neighbourly<S>,
-    is_green: Mask<S>,
+    pub is_green: Mask<S>,
     is_blue_row: bool,
     /// What turns each sum into a mean: for the row's own colour, green, and the other rows' colour.
     scales: [Floats<S>; 3],
@@ -49,9 +49,9 @@ pub struct BilinearFill<'a, S: Simd> {
 
 impl<'a, S: Simd> BilinearFill<'a, S> {
     #[inline(always)]
-    pub fn new(simd: S, mosaic: &Plane<'a>, y: usize, red: u32) -> Self {
+    pub fn from(simd: S, mosaic: &Plane<'a>, x: usize, y: usize, red: u32) -> Self {
         let rows = mosaic.rows_around(y);
-        let [before, first] = array!(|k < 2| array!(|row < 3| rows[row].at(simd, LANES * k, -(LANES as isize))));
+        let [before, first] = array!(|k < 2| Row::all_at(&rows, simd, x + LANES * k, -(LANES as isize)));
         let blue_row = (y ^ (red as usize >> 1)) & 1;
         let is_green = simd.parity(red as usize ^ blue_row ^ 1);
         let scales = [[0.5, 1.0], [1.0, 0.25], [0.5, 0.25]];
@@ -67,7 +67,7 @@ impl<'a, S: Simd> BilinearFill<'a, S> {
 
     #[inline(always)]
     pub fn at(&mut self, simd: S, x: usize) -> [Floats<S>; 3] {
-        let next = array!(|row < 3| self.rows[row].at(simd, x + LANES, 0));
+        let next = Row::all_at(&self.rows, simd, x + LANES, 0);
         let [left, own, right] = self.own.advance(next[1]);
         let [across_left, across, across_right] = self.across.advance(next[0] + next[2]);
         let near = self.is_green.select(left + right, own) * self.scales[0];

@@ -7,21 +7,23 @@ shader!("image/halve");
 
 impl Kernel for Halve {
     fn threads(&self) -> [u32; 3] {
-        self.grid.threads()
+        [self.grid.stride, self.grid.height, self.count]
     }
 
     fn traffic(&self) -> usize {
-        self.source.bytes(1) + self.grid.bytes(1)
+        self.source.bytes(self.count) + self.grid.bytes(self.count)
     }
 
     fn run(&self, Slices { full, half }: Slices) {
-        let full = self.source.plane(full, 0);
-        each_row!(self.grid.planes_mut(half, 1), self.grid.stride, |simd, y, out| {
-            let rows = array!(|k < 4| full.row(2 * y, k as isize - 1));
-            for x in self.grid.vectors() {
-                let (a, b) = column(simd, &rows, 2 * x, -1).deinterleave(column(simd, &rows, 2 * x + LANES, -1));
-                let (c, d) = column(simd, &rows, 2 * x, 1).deinterleave(column(simd, &rows, 2 * x + LANES, 1));
-                store(out[0], x, (b + c).mul_add(3.0, a + d) * (1.0 / 64.0));
+        each_row!(self.out.slots_mut(half, self.count), self.grid.stride, |simd, y, out| {
+            for (k, out) in out.iter_mut().enumerate() {
+                let rows = array!(|dy < 4| self.ring.plane(full, &self.source, k).row(2 * y, dy as isize - 1));
+                for x in self.grid.vectors() {
+                    let (a, b) = column(simd, &rows, 2 * x, -1).deinterleave(column(simd, &rows, 2 * x + LANES, -1));
+                    let (c, d) = column(simd, &rows, 2 * x, 1).deinterleave(column(simd, &rows, 2 * x + LANES, 1));
+                    let mean = (b + c).mul_add(3.0, a + d) * (1.0 / 64.0);
+                    store(out, x, if self.root != 0 { mean.max(0.0).sqrt() } else { mean });
+                }
             }
         });
     }
@@ -29,6 +31,6 @@ impl Kernel for Halve {
 
 #[inline(always)]
 fn column<S: Simd>(simd: S, rows: &[Row; 4], x: usize, dx: isize) -> Floats<S> {
-    let [a, b, c, d] = array!(|k < 4| rows[k].at(simd, x, dx));
+    let [a, b, c, d] = Row::all_at(rows, simd, x, dx);
     (b + c).mul_add(3.0, a + d)
 }

@@ -25,7 +25,7 @@ impl Kernel for Fire {
         for (light, bits) in light.chunks(32 * words).zip(bits.chunks_mut(words)).take(self.frames as usize) {
             let pixels = light.par_chunks(32 * WORDS_A_TASK).zip(charge.par_chunks_mut(32 * WORDS_A_TASK));
             pixels.zip(bits.par_chunks_mut(WORDS_A_TASK)).for_each(|((light, charge), bits)| {
-                fearless_simd::dispatch!(instruction_set(), simd => {
+                vectorised!(simd => {
                     for (index, half) in bytemuck::cast_slice_mut::<_, u16>(bits).iter_mut().enumerate() {
                         let held = simd.words(charge, LANES * index) + simd.words(light, LANES * index);
                         let fires = held.simd_ge(THRESHOLD);

@@ -63,14 +63,14 @@ const PLANES_AT_ONCE: usize = 11;
 
 #[inline(always)]
 fn add_by_site<S: Simd>([totals, weights]: &mut [[Floats<S>; 4]; 2], cell: &Cell<S>, plane: &Plane, counts: Mask<S>) {
-    let one = cell.corner[0].simd.float(1.0);
+    let [zero, one] = array!(|k < 2| cell.corner[0].simd.float(k as f32));
     let odd = array!(|axis < 2| (cell.corner[axis] & 1).simd_eq(1));
     let samples = cell.pixels(plane, counts);
     let samples = array!(|site < 4| odd[0].select(samples[site ^ 1], samples[site]));
     let samples = array!(|site < 4| odd[1].select(samples[site ^ 2], samples[site]));
     let to_odd = array!(|axis < 2| odd[axis].select(one - cell.fraction[axis], cell.fraction[axis]));
     let along = [one - to_odd[0], to_odd[0]];
-    let down = [counts.select(one - to_odd[1], one - one), counts.select(to_odd[1], one - one)];
+    let down = [counts.select(one - to_odd[1], zero), counts.select(to_odd[1], zero)];
     for site in 0..4 {
         let share = along[site % 2] * down[site / 2];
         totals[site] = share.mul_add(samples[site], totals[site]);

@@ -20,15 +20,19 @@ impl Kernel for Interval {
             let y = rows[0] as usize + y;
             let (words, pairs) = (ring.row(words, grid, 0, y), ring.unrolled(2).row(pairs, grid, 0, y));
             for (k, out) in out.iter_mut().enumerate() {
-                let earlier = frames_below(self.first + k as i32 * self.step);
                 let inputs = words.as_chunks().0.iter().zip(pairs.as_chunks().0);
                 for (out, (word, pair)) in out.as_chunks_mut().0.iter_mut().zip(inputs) {
-                    let (word, [before, after]) =
-                        (Words::load_array(simd, *word), unpack_pair(Words::load_array(simd, *pair)));
-                    let interval = first_spike(word & !earlier, after) - last_spike(word & earlier, before);
-                    *out = (simd.float(1.0) / interval.to_float::<Floats<_>>()).to_array();
+                    let (word, pair) = (Words::load_array(simd, *word), Words::load_array(simd, *pair));
+                    *out = rate_at(word, pair, self.first + k as i32 * self.step).to_array();
                 }
             }
         });
     }
+}
+
+#[inline(always)]
+pub fn rate_at<S: Simd>(word: Words<S>, pair: Words<S>, frame: i32) -> Floats<S> {
+    let ([before, after], earlier) = (unpack_pair(pair), frames_below(frame));
+    let interval = first_spike(word & !earlier, after) - last_spike(word & earlier, before);
+    word.simd.float(1.0) / interval.to_float::<Floats<S>>()
 }

@@ -94,7 +94,10 @@ fn halve_filters_with_1_3_3_1() {
     at_each_size(|rig, source| {
         let (grid, taps) = (source.shrunk(2), [0.125, 0.375, 0.375, 0.125]);
         let (full, half) = (rig.noise(source, 1, 0.0..1.0), rig.scratch(grid, 1));
-        rig.run(halve::Halve { grid, source }, halve::Buffers { full: &full.buffer, half: &half });
+        rig.run(
+            halve::Halve { grid, source, ring: source.ring(1), out: grid.ring(1), count: 1, root: 0 },
+            halve::Buffers { full: &full.buffer, half: &half },
+        );
         rig.expect(grid, &half, 1e-6, |_, x, y| {
             (0..16)
                 .map(|k| taps[k % 4] * taps[k / 4] * full.at(0, 2 * x - 1 + k as i32 % 4, 2 * y - 1 + k as i32 / 4))

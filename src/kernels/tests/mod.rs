@@ -1,6 +1,7 @@
 //! Holds each kernel to its definition, spelled out naively, and each shader to its twin on the same random input.
 
 mod flow;
+mod fusion;
 mod image;
 mod spike;
 

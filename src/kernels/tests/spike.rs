@@ -11,7 +11,7 @@ pub fn random_words(rig: &mut Rig, grid: Grid) -> Planes<u32> {
     })
 }
 
-fn spikes(words: &Planes<u32>, x: i32, y: i32) -> Vec<i32> {
+pub fn spikes(words: &Planes<u32>, x: i32, y: i32) -> Vec<i32> {
     (0..160).filter(|frame| words.at(*frame as usize / 32, x, y) >> (frame % 32) & 1 == 1).collect()
 }
 
