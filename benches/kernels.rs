@@ -18,7 +18,7 @@ fn main() -> Result<(), Error> {
         let clip = Clip::new(&engine, size, Cfa::Rggb, 96)?;
         report("simulate", &engine);
         for Case { name, settings } in
-            cases().into_iter().filter(|case| filters.iter().all(|part| case.name.contains(*part)))
+            cases(size).into_iter().filter(|case| filters.iter().all(|part| case.name.contains(*part)))
         {
             let settings = Settings { frames: "32:64".parse()?, ..settings };
             // The first run compiles shaders.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::error::require;
 use crate::frames::Run;
 use crate::kernels::Display;
-use crate::{Result, Size};
+use crate::{Method, Result, Size};
 
 /// A sample is `clamp(gain * rate)^(1 / gamma)` of white, rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,6 +92,7 @@ pub(crate) enum Place<'a> {
 #[derive(Clone, Copy)]
 pub struct Images<'a> {
     pub(crate) run: Run,
+    pub(crate) method: Method,
     pub(crate) layout: ImageLayout,
     pub(crate) place: Place<'a>,
 }
@@ -100,6 +101,11 @@ impl<'a> Images<'a> {
     /// How each lies in memory.
     pub fn layout(&self) -> ImageLayout {
         self.layout
+    }
+
+    /// The method that made them.
+    pub fn method(&self) -> Method {
+        self.method
     }
 
     /// The frame that each shows.

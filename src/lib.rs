@@ -27,6 +27,7 @@
 #![warn(missing_docs)]
 
 pub mod bench;
+mod calibration;
 mod engine;
 mod error;
 mod frames;
@@ -38,6 +39,7 @@ mod pipelines;
 mod sensor;
 pub mod sim;
 
+pub use calibration::Calibration;
 pub use engine::{Adapter, Backend, Costs, Disagreement, Engine, KernelCost, adapters, wgpu};
 pub use error::{Error, Result};
 pub use frames::Frames;

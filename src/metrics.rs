@@ -1,5 +1,9 @@
 //! How close an image is to the truth.
 
+use rayon::prelude::*;
+
+use crate::Size;
+
 /// Peak signal-to-noise ratio in dB, for samples whose peak is 1.
 pub fn psnr(image: &[f32], truth: &[f32]) -> f64 {
     assert_eq!(image.len(), truth.len(), "PSNR compares images of one size");
@@ -10,4 +14,59 @@ pub fn psnr(image: &[f32], truth: &[f32]) -> f64 {
 /// Rates as a share of the `light` that white gives, clipped to [0, 1].
 pub fn normalised(rates: &[f32], light: f32) -> Vec<f32> {
     rates.iter().map(|rate| (rate / light).clamp(0.0, 1.0)).collect()
+}
+
+/// Structural similarity as scikit-image computes it by default: the mean over channels and over every 7x7 window,
+/// with sample covariances. `range` is the span of possible values. `None` for an image smaller than a window.
+pub fn ssim(image: &[f32], truth: &[f32], size: Size, range: f64) -> Option<f64> {
+    const SIDE: usize = 7;
+    const AREA: f64 = (SIDE * SIDE) as f64;
+    assert_eq!(image.len(), truth.len(), "SSIM compares images of one size");
+    let (channels, [c1, c2]) = (image.len() / size.pixels(), [0.01, 0.03].map(|k| (k * range).powi(2)));
+    let (row, rows) = (size.width as usize * channels, (size.height as usize).checked_sub(SIDE - 1)?);
+    let windows = row.checked_sub((SIDE - 1) * channels)?;
+    let along_row = |top: usize| {
+        let mut columns = [(); 5].map(|()| vec![0.0; row]);
+        for start in (top..top + SIDE).map(|y| y * row) {
+            let [a, b, aa, bb, ab] = columns.each_mut().map(|column| &mut column[..row]);
+            for (x, (&one, &other)) in image[start..][..row].iter().zip(&truth[start..][..row]).enumerate() {
+                let (one, other) = (f64::from(one), f64::from(other));
+                (a[x], b[x], aa[x], bb[x], ab[x]) =
+                    (a[x] + one, b[x] + other, aa[x] + one * one, bb[x] + other * other, ab[x] + one * other);
+            }
+        }
+        let window = |x: usize| {
+            let [a, b, aa, bb, ab] =
+                columns.each_ref().map(|column| (0..SIDE).map(|k| column[x + k * channels]).sum::<f64>() / AREA);
+            let [variances, covariance] =
+                [aa - a * a + bb - b * b, ab - a * b].map(|moment| moment * AREA / (AREA - 1.0));
+            (2.0 * a * b + c1) * (2.0 * covariance + c2) / ((a * a + b * b + c1) * (variances + c2))
+        };
+        (0..windows).map(window).sum::<f64>()
+    };
+    let sums: Vec<f64> = (0..rows).into_par_iter().map(along_row).collect();
+    (rows * windows > 0).then(|| sums.iter().sum::<f64>() / (rows * windows) as f64)
+}
+
+/// The grey that OpenCV makes of a colour: Rec. 601 luma.
+pub fn luma([red, green, blue]: [f32; 3]) -> f32 {
+    0.299 * red + 0.587 * green + 0.114 * blue
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ssim_and_psnr_are_scikit_images() {
+        // From skimage.metrics 0.26 on the same numbers, with data_range=1.
+        for (channels, expected) in [(1, [0.679039844, 15.7905388]), (3, [0.684114466, 15.7727831])] {
+            let truth: Vec<f32> = (0..20 * 11 * channels).map(|i| (i * i % 97) as f32 / 128.0).collect();
+            let image: Vec<f32> =
+                truth.iter().zip(0..).map(|(value, i)| value / 2.0 + (i % 13) as f32 / 32.0).collect();
+            let found = [ssim(&image, &truth, Size::new(20, 11).unwrap(), 1.0).unwrap(), psnr(&image, &truth)];
+            assert!((found[0] - expected[0]).abs() < 1e-8 && (found[1] - expected[1]).abs() < 1e-6, "{found:?}");
+        }
+        assert_eq!(ssim(&[0.0; 42], &[0.0; 42], Size::new(7, 6).unwrap(), 1.0), None);
+    }
 }

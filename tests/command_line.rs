@@ -6,16 +6,7 @@ use std::fs;
 
 use common::*;
 use spikeglow::io::{read_flo, read_picture};
-use spikeglow::sim::sample_photo;
 use tempfile::TempDir;
-
-/// Holds `photo.png`, and `clip.dat`: 80 frames of it at 62x40, with a sidecar.
-fn folder_with_clip() -> TempDir {
-    let folder = TempDir::new().unwrap();
-    sample_photo().crop_imm(200, 100, 120, 90).save(folder.path().join("photo.png")).unwrap();
-    succeed(folder.path(), "simulate spikes photo.png --size 62x40 --length 80 -o clip.dat --backend cpu");
-    folder
-}
 
 #[test]
 fn every_output_shows_the_same_image() {
@@ -86,7 +77,8 @@ fn flow_between_instants_is_the_pan_and_guides_a_reconstruction() {
     for words in ["--to 49 -o after.flo", "--to 31 -o before.flo", "--to 49 -o after.png"] {
         succeed(at, &format!("flow clip.dat --from 40 {words} --backend cpu"));
     }
-    let [x, y] = read_flo(&at.join("after.flo")).unwrap().motion[20 * 62 + 31];
+    let motion = read_flo(&at.join("after.flo")).unwrap().motion;
+    let [x, y] = [0, 1].map(|axis| motion.iter().map(|pixel| pixel[axis]).sum::<f32>() / motion.len() as f32);
     assert!((x - 9.0 * 0.25).hypot(y - 9.0 * 0.1) < 0.4, "{x}, {y}");
     let [own, given] = ["--per-colour-flow", "--flow before.flo after.flo"].map(|option| {
         succeed(at, &format!("reconstruct clip.dat --method guided --frames 40 {option} -o image.npy --backend cpu"));

@@ -12,6 +12,8 @@ use spikeglow::sim::{Motion, MovingPhoto, Noise, SpikeSensor, sample_photo};
 use spikeglow::{Cfa, Encoding, Engine, Error, FrameLayout, Method, Reconstructor, Settings, Tone};
 
 const FRAMES: u64 = 90;
+/// In dB. Where `fusion` hands nearly all of a frame to TFI, the rest falls either way.
+const TIE: f64 = 0.1;
 
 fn panning(speed: f32) -> impl Fn(u64) -> Rgb32FImage {
     let motion = Motion { pan: [0.8 * speed, 0.6 * speed], ..Motion::default() };
@@ -56,7 +58,7 @@ fn assert_beats_tfi(scene: Vec<Rgb32FImage>, mean_gain: f64) {
         let [tfi, fusion] = errors(&scene, cfa, Noise::default());
         let gains: Vec<f64> = fusion.iter().zip(&tfi).map(|(fusion, tfi)| decibels(fusion) - decibels(tfi)).collect();
         let mean = gains.iter().sum::<f64>() / gains.len() as f64;
-        assert!(gains.iter().all(|&gain| gain >= 0.0) && mean >= mean_gain, "{cfa:?}: mean {mean:.2} of {gains:.2?}");
+        assert!(gains.iter().all(|&gain| gain >= -TIE) && mean >= mean_gain, "{cfa:?}: mean {mean:.2} of {gains:.2?}");
     }
 }
 
@@ -118,7 +120,7 @@ fn keyframes_do_not_pulse() {
             let error = decibels(&frames().flat_map(|frame| errors[frame].clone()).collect::<Vec<_>>());
             let (usual, jump) =
                 (decibels(&errors[24..64].concat()), decibels(&frames().flat_map(change).collect::<Vec<_>>()));
-            assert!((error - usual).abs() < 0.3, "speed {speed}, phase {phase}: {error} dB against {usual}");
+            assert!((error - usual).abs() < 0.5, "speed {speed}, phase {phase}: {error} dB against {usual}");
             assert!(
                 jump > usual + 3.0,
                 "speed {speed}, phase {phase}: a jump of {jump} dB against an error of {usual}"

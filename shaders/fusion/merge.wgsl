@@ -35,12 +35,11 @@ const STEADY_TRUST: f32 = 0.34;
 // The relative noise assumed of a lone interval, and about the frames in which there is only one.
 const STEADY_FLOOR: f32 = 0.045;
 const STEADY_SPIKES: f32 = 22.0;
-// Unrest comes from unlike exposures, and from changes in brightness relative to the level.
+// Unrest comes from unlike exposures, and from a step between the middle two, relative to the level.
 const UNREST_FLICKER: f32 = 0.49;
-const UNREST_DRIFT: f32 = 0.5;
-const UNREST_DARK: f32 = 0.009;
+const UNREST_DARK: f32 = 0.004;
 const UNREST_FROM: f32 = 0.14;
-const UNREST_SPAN: f32 = 0.25;
+const UNREST_SPAN: f32 = 0.3;
 // More noise than this, over the root of the level, is taken for a change in the scene.
 const STEADY_CAP: f32 = 0.03;
 
@@ -165,7 +164,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let ratio = min(explained / (apart + 1e-12), 1.0);
     let colours = blend(moving, still, flat(ratio * ratio));
 
-    let change = (UNREST_FLICKER * abs(flicker) + UNREST_DRIFT * abs(mean(luma(moving) - reference))) / (level + UNREST_DARK);
+    let change = UNREST_FLICKER * abs(flicker) / (level + UNREST_DARK);
     // Beyond a recording's end, one exposure stands in for both in the middle, and no change would show.
     let blind = f32(centre <= 0 || centre >= p.available);
     let about = in_ring(p.motion_ring, id.z, corner.y / 4u * p.cells.stride + id.x);

@@ -1,6 +1,7 @@
 // Makes images: warps the keyframes either side of a frame to it, and blends them. Where the frame's own spikes
 // contradict that, TFI takes over. A thread owns a 4x4 tile of one image.
 //!include by_colour
+//!include correction
 //!include scan
 //!include store
 //!include tile
@@ -19,6 +20,7 @@ struct Tween {
     step: i32,
     count: u32,
     red: u32,
+    calibrated: u32,
 }
 
 @group(0) @binding(0) var<uniform> p: Tween;
@@ -26,24 +28,27 @@ struct Tween {
 @group(0) @binding(2) var<storage> motions: array<f32>;
 @group(0) @binding(3) var<storage> words: array<u32>;
 @group(0) @binding(4) var<storage> pairs: array<u32>;
-@group(0) @binding(5) var<storage, read_write> images: array<u32>;
+@group(0) @binding(5) var<storage> corrections: array<u32>;
+@group(0) @binding(6) var<storage, read_write> images: array<u32>;
 
 // TFI's noise, over the rate's square and over the rate.
-const QUANTISATION: f32 = 0.37;
-const SHOT: f32 = 0.0052;
+const QUANTISATION: f32 = 0.25;
+const SHOT: f32 = 0.0066;
 // The noise in a tile's mean, over that in a pixel.
-const BIAS_NOISE: f32 = 0.1;
-// A change in brightness is itself a reason to doubt the detail.
-const CHANGE_DOUBT: f32 = 0.061;
+const BIAS_NOISE: f32 = 0.03;
 // How many times TFI's noise is tolerated, at an unrest of 0 and of 1.
-const CALM: f32 = 12.0;
-const RESTLESS: f32 = 1.4;
-const UNREST_GAIN: f32 = 1.4;
+const CALM: f32 = 18.0;
+const RESTLESS: f32 = 2.1;
+const UNREST_GAIN: f32 = 5.4;
 // The share of its unrest that a keyframe passes to frames that do not use it.
 const FAR_UNREST: f32 = 0.9;
 
 fn tfi_at(pixel: u32, frame: i32) -> f32 {
-    return rate_at(words[in_ring(p.word_ring, 0u, pixel)], pairs[pixel - p.word_ring.skipped], frame);
+    let rate = rate_at(words[in_ring(p.word_ring, 0u, pixel)], pairs[pixel - p.word_ring.skipped], frame);
+    if p.calibrated == 0u {
+        return rate;
+    }
+    return corrected(rate, corrections[pixel]);
 }
 
 fn tfi_row(at: vec4u, frame: i32) -> vec4f {
@@ -70,7 +75,7 @@ fn correction(colours: Colours, origin: vec2i, frame: i32, unrest: f32) -> vec2f
     let concern = min(unrest * UNREST_GAIN, 1.0);
     let change = concern * bias / (mean(expected) + 1e-6) * bias * bias / (bias * bias + BIAS_NOISE * explained + 1e-12);
     let left = off - expected * change;
-    return vec2f(1.0 + change, concern * max(1.0 - explained / (mean(times(left, left)) + CHANGE_DOUBT * bias * bias + 1e-12), 0.0));
+    return vec2f(1.0 + change, concern * max(1.0 - explained / (mean(times(left, left)) + 1e-12), 0.0));
 }
 
 fn tfi_tile(origin: vec2i, frame: i32) -> Colours {

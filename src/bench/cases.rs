@@ -1,9 +1,14 @@
 //! The one table of work that both checks and times every kernel.
 
+use std::sync::Arc;
+
 use clap::ValueEnum;
 
 use super::Clip;
-use crate::{Cfa, Disagreement, Encoding, Engine, Error, Frames, Method, Reconstructor, Result, Settings, Size, Tone};
+use crate::{
+    Calibration, Cfa, Disagreement, Encoding, Engine, Error, Frames, Method, Reconstructor, Result, Settings, Size,
+    Tone,
+};
 
 /// The smallest, odd ones, and either side of a workgroup's 16x8 and a vector's 16.
 pub const CHECK_SIZES: [(u32, u32); 6] = [(1, 1), (2, 2), (15, 7), (16, 8), (17, 9), (83, 45)];
@@ -16,8 +21,8 @@ pub struct Case {
     pub settings: Settings,
 }
 
-/// Every method in grey and in colour, over all patterns and encodings.
-pub fn cases() -> Vec<Case> {
+/// Every method in grey and in colour, over all patterns and encodings, and with a calibration.
+pub fn cases(size: Size) -> Vec<Case> {
     let tone = Tone { gains: [1.5, 1.25, 2.0], gamma: 2.2 };
     let (bytes, words) = (Encoding::U8(tone), Encoding::U16(tone));
     let mut patterns = Cfa::value_variants()[1..].iter().copied().cycle();
@@ -29,6 +34,9 @@ pub fn cases() -> Vec<Case> {
                 cases.push(Case { name, settings: Settings { method, cfa, encoding, ..Settings::default() } });
             }
         }
+        let settings =
+            Settings { method, calibration: Some(Arc::new(Calibration::example(size))), ..Settings::default() };
+        cases.push(Case { name: format!("{method} calibrated"), settings });
     }
     cases
 }
@@ -41,7 +49,7 @@ pub fn check(gpu: &Engine, sizes: &[(u32, u32)]) -> Result<Vec<Disagreement>> {
     for &(width, height) in sizes {
         let clip = Clip::new(&engine, Size::new(width.into(), height.into())?, Cfa::Rggb, FRAMES)?;
         for Case { settings, .. } in
-            cases().into_iter().filter(|case| case.settings.cfa == Cfa::None || width.min(height) > 1)
+            cases(clip.sensor.size).into_iter().filter(|case| case.settings.cfa == Cfa::None || width.min(height) > 1)
         {
             let reconstructor = Reconstructor::new(&engine, clip.layout(), &Settings { frames, ..settings })?;
             reconstructor.run(&mut clip.recording(), |_| Ok::<_, Error>(()))?;

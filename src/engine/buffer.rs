@@ -85,6 +85,13 @@ impl<T> Buffer<T> {
     }
 }
 
+impl Buffer<f32> {
+    /// The same memory, for a kernel that only moves its elements.
+    pub fn as_bits(&self) -> Buffer<u32> {
+        Buffer { raw: self.raw(), len: self.len, element: PhantomData }
+    }
+}
+
 /// The host's view of a buffer. On the CPU it is the buffer itself.
 pub struct ReadBack {
     pub(super) source: RawBuffer,

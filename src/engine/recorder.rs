@@ -32,6 +32,9 @@ impl Recorder {
     /// Copies `data` to the start of `buffer`.
     pub fn upload<T>(&mut self, buffer: &Buffer<T>, data: &[impl Pod]) {
         let bytes: &[u8] = bytemuck::cast_slice(data);
+        if bytes.is_empty() {
+            return;
+        }
         self.engine.ledger.update(|costs| costs.uploaded += bytes.len() as u64);
         match &mut self.batch {
             Batch::Cpu(cpu, commands) => commands.push(cpu.upload(buffer.raw(), bytes)),

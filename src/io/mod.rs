@@ -1,18 +1,23 @@
 //! Formats in and out.
 
+mod dataset;
 mod draft;
 mod flo;
 mod output;
 mod picture;
-mod recording;
-mod sidecar;
+mod sheet;
+mod spikes;
+mod video;
 
-pub use draft::Draft;
+pub use dataset::{LabelledClip, labelled_clips, simulated_truths, truth_folder};
+pub use draft::{Draft, discard_drafts_and_exit};
 pub use flo::{read_flo, write_flo};
-pub use output::{Output, OutputKind};
+pub use output::{Output, OutputKind, OutputOptions};
 pub use picture::{numbered_files, picture_of, read_picture, write_picture};
-pub use recording::{OpenOptions, Recording};
-pub use sidecar::Sidecar;
+pub use sheet::{Crop, Picture, Sheet};
+pub(crate) use spikes::floats_of;
+pub use spikes::{Evidence, Findings, OpenOptions, Packed, Recording, Sidecar};
+pub use video::VideoReader;
 
 /// A path's extension in lower case, or nothing.
 pub fn extension(path: &std::path::Path) -> String {

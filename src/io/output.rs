@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use npyz::WriterBuilder;
 use rayon::prelude::*;
 
-use super::{Draft, extension, picture_of, write_picture};
+use super::video::VideoWriter;
+use super::{Draft, Picture, extension, picture_of, write_picture};
 use crate::error::{bad_input, require};
-use crate::{Error, ImageLayout, Images, Result};
+use crate::{Error, ImageLayout, Result};
 
 /// What an output's name asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +18,9 @@ pub enum OutputKind {
     Array,
     /// `NAME.png`, `.tiff` or `.jpg`: one picture.
     Picture,
-    /// `FOLDER/`: PNG pictures named by frame.
+    /// `NAME.mp4`, `.mkv` or `.gif`: video.
+    Video,
+    /// `FOLDER/`: pictures named by frame.
     Folder,
     /// `-`: raw samples on standard output.
     Pipe,
@@ -30,19 +33,32 @@ impl OutputKind {
         match &*extension(path) {
             _ if name == "-" => Ok(Self::Pipe),
             _ if name.ends_with(std::path::is_separator) || path.is_dir() => Ok(Self::Folder),
+            "mp4" | "mkv" | "gif" => Ok(Self::Video),
             "npy" => Ok(Self::Array),
             "png" | "tif" | "tiff" | "jpg" | "jpeg" => Ok(Self::Picture),
             _ => Err(bad_input!(
-                "can't tell what {path:?} should hold; end it in .npy, .png, .tiff, .jpg or /, or use -"
+                "can't tell what {path:?} should hold; end it in .npy, .png, .tiff, .jpg, .mp4, .mkv, .gif or /, or use -"
             )),
         }
     }
 }
 
+/// What an output's name leaves open.
+#[derive(Clone, Debug, clap::Args)]
+pub struct OutputOptions {
+    /// A video's frames a second
+    #[arg(long, default_value_t = 30.0, allow_negative_numbers = true)]
+    pub fps: f64,
+    /// The format of the pictures in a folder
+    #[arg(long, default_value = "png", value_parser = ["png", "tiff", "jpg"])]
+    pub format: String,
+}
+
 enum Writer {
     Array(Draft),
     Picture,
-    Folder,
+    Video(Box<VideoWriter>),
+    Folder { format: String },
     Pipe(std::fs::File),
 }
 
@@ -56,8 +72,16 @@ pub struct Output {
 
 impl Output {
     /// Checks that `path` can take `count` images, before any work is spent on them.
-    pub fn create(path: &Path, layout: ImageLayout, count: Option<u64>) -> Result<Self> {
-        let writer = match OutputKind::of(path)? {
+    pub fn create(path: &Path, layout: ImageLayout, count: Option<u64>, options: &OutputOptions) -> Result<Self> {
+        let kind = OutputKind::of(path)?;
+        let format = if kind == OutputKind::Folder { options.format.clone() } else { extension(path) };
+        let only_8_bits = kind == OutputKind::Video || ["jpg", "jpeg"].contains(&&*format);
+        require!(
+            layout.sample_bytes == 1 || !only_8_bits,
+            "{format} takes only 8 bits; leave out --bits, or use png or tiff"
+        );
+        let writer = match kind {
+            OutputKind::Video => Writer::Video(Box::new(VideoWriter::create(path, layout, options.fps)?)),
             OutputKind::Array => {
                 let mut draft = Draft::new(path)?;
                 draft.edit(|file| file.write_all(&npy_header(layout, 0)?))?;
@@ -72,7 +96,7 @@ impl Output {
             }
             OutputKind::Folder => {
                 std::fs::create_dir_all(path).map_err(Error::writing(path))?;
-                Writer::Folder
+                Writer::Folder { format }
             }
             OutputKind::Pipe => Writer::Pipe(unbuffered_stdout().map_err(Error::writing(path))?),
         };
@@ -80,27 +104,34 @@ impl Output {
     }
 
     /// Adds images.
-    pub fn write(&mut self, images: Images) -> Result<()> {
+    pub fn write(&mut self, images: &[Picture]) -> Result<()> {
         let (path, layout) = (&self.path, self.layout);
-        self.written += images.frames().count() as u64;
-        let mut images = images.iter();
+        self.written += images.len() as u64;
         match &mut self.writer {
-            Writer::Array(draft) => images.try_for_each(|(_, bytes)| draft.append(&bytes)),
+            Writer::Array(draft) => images.iter().try_for_each(|(_, bytes)| draft.append(bytes)),
             Writer::Pipe(pipe) => {
-                images.try_for_each(|(_, bytes)| pipe.write_all(&bytes)).map_err(Error::writing(path))
+                images.iter().try_for_each(|(_, bytes)| pipe.write_all(bytes)).map_err(Error::writing(path))
             }
-            Writer::Picture => images.try_for_each(|(_, bytes)| write_picture(path, &picture_of(layout, &bytes))),
-            Writer::Folder => images.collect::<Vec<_>>().par_iter().try_for_each(|(frame, bytes)| {
-                write_picture(&path.join(format!("{frame:06}.png")), &picture_of(layout, bytes))
+            Writer::Picture => images.iter().try_for_each(|(_, bytes)| write_picture(path, &picture_of(layout, bytes))),
+            Writer::Video(video) => images.iter().try_for_each(|(_, bytes)| video.write(bytes)),
+            Writer::Folder { format } => images.par_iter().try_for_each(|(frame, bytes)| {
+                write_picture(&path.join(format!("{frame:06}.{format}")), &picture_of(layout, bytes))
             }),
         }
     }
 
     /// Completes the output.
     pub fn finish(self) -> Result<()> {
-        let Writer::Array(mut draft) = self.writer else { return Ok(()) };
-        draft.edit(|file| file.rewind().and_then(|()| file.write_all(&npy_header(self.layout, self.written)?)))?;
-        draft.commit()
+        match self.writer {
+            Writer::Array(mut draft) => {
+                draft.edit(|file| {
+                    file.rewind().and_then(|()| file.write_all(&npy_header(self.layout, self.written)?))
+                })?;
+                draft.commit()
+            }
+            Writer::Video(video) => video.finish(),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -61,10 +61,12 @@ pub mod image {
 pub mod spike {
     pub mod accumulate;
     pub mod borrow;
+    pub mod correct;
     pub mod fire;
     pub mod follow;
     pub mod interval;
     pub mod mean;
+    pub mod mend;
     pub mod neighbours;
     pub mod own_colour;
     pub mod pack;
@@ -73,6 +75,7 @@ pub mod spike {
 
 pub use plane_ring::{Band, PlaneRing};
 pub use vector::instruction_set;
+pub(crate) use vector::{vectorised, with_set};
 
 shader!("types");
 

@@ -144,19 +144,19 @@ macro_rules! vectorised {
         // SSE4.2 is left to SSE2: few CPUs have it without AVX2, and each set adds to the build.
         let level = $crate::kernels::instruction_set();
         match (level.as_avx512(), level.as_avx2(), level.as_sse2()) {
-            (Some(set), _, _) => $crate::kernels::vector::with_set(
+            (Some(set), _, _) => $crate::kernels::with_set(
                 set,
                 #[inline(always)]
                 |$simd| $body,
             ),
             #[cfg(any())]
-            (_, Some(set), _) => $crate::kernels::vector::with_set(
+            (_, Some(set), _) => $crate::kernels::with_set(
                 set,
                 #[inline(always)]
                 |$simd| $body,
             ),
             #[cfg(any())]
-            (_, _, Some(set)) => $crate::kernels::vector::with_set(
+            (_, _, Some(set)) => $crate::kernels::with_set(
                 set,
                 #[inline(always)]
                 |$simd| $body,
@@ -168,12 +168,11 @@ macro_rules! vectorised {
 #[cfg(not(target_arch = "x86_64"))]
 macro_rules! vectorised {
     ($simd:pat_param => $body:expr) => {
-        fearless_simd::dispatch!($crate::kernels::instruction_set(), $simd => $body)
+        fearless_simd::dispatch!($crate::kernels::instruction_set(), set => $crate::kernels::with_set(set, #[inline(always)] |$simd| $body))
     };
 }
 pub(crate) use vectorised;
 
-#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub fn with_set<S: Simd, R>(set: S, body: impl FnOnce(S) -> R) -> R {
     set.vectorize(

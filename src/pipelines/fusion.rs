@@ -101,6 +101,7 @@ impl Fusion {
                 let charge = charge::Charge { grid, ring: band.from(word), rows: band.rows(), first, end, count };
                 recorder.run(charge, charge::Buffers { words: &band.buffer, pairs, mosaics: &self.mosaics });
             }
+            history.correction.apply_to_rates(recorder, &self.mosaics, grid.ring(count), [0, grid.height], count);
             self.demosaic(recorder, count, &self.exposures.bands, first);
             self.flow.add_views(recorder, &self.mosaics, count, first);
             first += i64::from(count);
@@ -113,11 +114,12 @@ impl Fusion {
         }
         let first = (word - STEADY_WORDS).max(0);
         let frames = (history.end.min((word + STEADY_WORDS + 1) * WORD) - first * WORD) as u32;
+        let (grid, count) = (self.target.grid, frames.div_ceil(WORD as u32));
         for band in history.bands() {
-            let (grid, count) = (self.target.grid, frames.div_ceil(WORD as u32));
             let steady = steady::Steady { grid, ring: band.from(first), rows: band.rows(), count, frames };
             recorder.run(steady, steady::Buffers { words: &band.buffer, mosaics: &self.mosaics });
         }
+        history.correction.apply_to_rates(recorder, &self.mosaics, grid.ring(1), [0, grid.height], 1);
         self.demosaic(recorder, 1, std::slice::from_ref(&self.steady), 0);
     }
 
@@ -175,6 +177,7 @@ impl Pipeline for Fusion {
         self.keyed = end;
 
         let (Target { grid, cfa, display, .. }, word) = (self.target, run.first / WORD);
+        let (corrections, calibrated) = (history.correction.words.clone(), history.correction.is_calibrated.into());
         for (band, pairs) in history.searched(recorder, word) {
             let tween = tween::Tween {
                 grid,
@@ -188,9 +191,20 @@ impl Pipeline for Fusion {
                 step: run.step as i32,
                 count: run.count,
                 red: cfa.red_site(),
+                calibrated,
             };
             let (keyframes, motions) = (&self.keyframes.buffer, &self.flow.motions.buffer);
-            recorder.run(tween, tween::Buffers { pictures: keyframes, motions, words: &band.buffer, pairs, images });
+            recorder.run(
+                tween,
+                tween::Buffers {
+                    pictures: keyframes,
+                    motions,
+                    words: &band.buffer,
+                    pairs,
+                    corrections: &corrections,
+                    images,
+                },
+            );
         }
         Ok(())
     }

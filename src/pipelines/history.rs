@@ -1,5 +1,6 @@
 //! The recent past of a stream, on the device: one word a pixel for each 32 frames.
 
+use super::correction::Correction;
 use crate::engine::{Buffer, Recorder};
 use crate::frames::Run;
 use crate::kernels::spike::{accumulate, interval, neighbours, pack};
@@ -40,13 +41,20 @@ pub struct History {
     words: PlaneRing<u32>,
     /// Word w has place w modulo their number.
     searches: Vec<Search>,
+    pub correction: Correction,
     /// Frames so far, skipped ones included.
     pub end: i64,
 }
 
 impl History {
     /// Keeps what is within `reach` frames of any one word, and the searches around so many words.
-    pub fn new(engine: &Engine, layout: FrameLayout, reach: i64, searches: usize) -> Result<Self> {
+    pub fn new(
+        engine: &Engine,
+        layout: FrameLayout,
+        reach: i64,
+        searches: usize,
+        correction: Correction,
+    ) -> Result<Self> {
         let grid = Grid::new(layout.size);
         let words = PlaneRing::new(engine, grid, 2 * (reach as u32).div_ceil(WORD as u32) + 2, 1)?;
         let pairs =
@@ -55,6 +63,7 @@ impl History {
             upload: engine.buffer(layout.bytes() * WORD as usize / 4 + pack::SLACK)?,
             searches: (0..searches).map(|_| Ok(Search { word: None, pairs: pairs()? })).collect::<Result<_>>()?,
             end: 0,
+            correction,
             grid,
             layout,
             words,
@@ -78,6 +87,7 @@ impl History {
                 mirror: (orientation == Orientation::Rotate180).into(),
             };
             recorder.run(pack, pack::Buffers { frames: &self.upload, words: &band.buffer });
+            self.correction.apply_to_word(recorder, &band.buffer, pack.ring, pack.rows);
         }
         self.end += i64::from(count);
     }
@@ -145,6 +155,7 @@ impl History {
                         recorder.run(mean, accumulate::Buffers { words, rates });
                     }
                 }
+                self.correction.apply_to_rates(recorder, rates, out, rows, count);
             }
         }
     }

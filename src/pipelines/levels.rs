@@ -26,6 +26,7 @@ impl Levels {
         let pixels: Vec<_> =
             lattice(layout.size.height).flat_map(|y| lattice(layout.size.width).map(move |x| (x, y))).collect();
         let bits: Vec<_> = pixels.iter().map(|&(x, y)| layout.bit(x, y)).collect();
+        let most = recording.rereadable(FRAMES);
         let last = recording.length().unwrap_or(0).saturating_sub(FRAMES as u64);
         let mut starts = vec![0, last / 2, last];
         starts.dedup();
@@ -33,7 +34,7 @@ impl Levels {
         let (mut rates, mut sums, mut frame) = (Vec::new(), [(0.0, 0.0); 3], vec![0; layout.bytes()]);
         for start in starts {
             let (mut counts, mut frames) = (vec![0u8; bits.len()], 0);
-            while frames < FRAMES && recording.read(start + frames as u64, &mut frame)? == 1 {
+            while frames < most && recording.read(start + frames as u64, &mut frame)? == 1 {
                 counts.iter_mut().zip(&bits).for_each(|(count, bit)| *count += frame[bit / 8] >> (bit % 8) & 1);
                 frames += 1;
             }

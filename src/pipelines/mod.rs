@@ -1,5 +1,6 @@
 //! Which kernels run, and in what order. A pipeline records them over typed buffers, and doesn't know its back end.
 
+mod correction;
 mod direct;
 mod flow;
 mod fusion;

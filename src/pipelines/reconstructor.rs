@@ -1,5 +1,6 @@
 //! Streams spikes through a method in constant memory.
 
+use super::correction::Correction;
 use super::direct::Direct;
 use super::fusion::Fusion;
 use super::guided::GuidedPipeline;
@@ -23,9 +24,10 @@ type Sink<'a, E> = &'a mut dyn FnMut(Images) -> Result<(), E>;
 /// Each call takes a function that receives finished images, in order. Work goes on between calls.
 pub struct Reconstructor {
     recorder: Recorder,
-    slots: Slots<Run>,
+    slots: Slots<(Method, Run)>,
     history: History,
-    pipeline: Box<dyn Pipeline>,
+    pipelines: Vec<(Method, Box<dyn Pipeline>)>,
+    reach: i64,
     layout: ImageLayout,
     frame_bytes: usize,
     batch: i64,
@@ -68,22 +70,31 @@ impl Reconstructor {
         let resident = settings.resident && engine.is_gpu();
         let slots = Slots::new(engine, batch as usize * layout.image_pitch() / 4, !resident)?;
         let target = Target { grid, cfa, display: layout.display(encoding)?, batch };
-        let pipeline: Box<dyn Pipeline> = match settings.method {
-            Method::Tfi => Box::new(Direct::new(engine, target, Estimator::Interval)?),
-            Method::Tfp => Box::new(Direct::new(engine, target, Estimator::Window(window))?),
-            Method::Fusion => Box::new(Fusion::new(engine, target)?),
-            Method::Guided => Box::new(GuidedPipeline::new(engine, target, window, settings.guided.clone())?),
+        let pipeline = |method| -> Result<Box<dyn Pipeline>> {
+            Ok(match method {
+                Method::Tfi => Box::new(Direct::new(engine, target, Estimator::Interval)?),
+                Method::Tfp => Box::new(Direct::new(engine, target, Estimator::Window(window))?),
+                Method::Guided => Box::new(GuidedPipeline::new(engine, target, window, settings.guided.clone())?),
+                Method::Fusion => Box::new(Fusion::new(engine, target)?),
+            })
         };
+        let pipelines: Vec<_> =
+            settings.methods().into_iter().map(|method| Ok((method, pipeline(method)?))).collect::<Result<_>>()?;
+        let reach = pipelines.iter().map(|(_, pipeline)| pipeline.reach()).fold(0, i64::max);
+        let searches = pipelines.iter().map(|(_, pipeline)| pipeline.words_in_use()).sum();
+        let mut recorder = Recorder::new(engine)?;
+        let correction = Correction::new(engine, &mut recorder, frame.size, cfa, settings.calibration.as_deref())?;
         Ok(Self {
-            recorder: Recorder::new(engine)?,
-            history: History::new(engine, frame, pipeline.reach(), pipeline.words_in_use())?,
+            history: History::new(engine, frame, reach, searches, correction)?,
+            recorder,
+            reach,
             frame_bytes: frame.bytes(),
             batch: batch.into(),
             requested: settings.frames,
             left: settings.frames,
             partial: Vec::new(),
             slots,
-            pipeline,
+            pipelines,
             layout,
             resident,
         })
@@ -167,7 +178,7 @@ impl Reconstructor {
 
     /// The start of the first word that an image still needs.
     fn first_needed(&self) -> Option<i64> {
-        self.left.first_run(1).map(|run| (run.first - self.pipeline.reach()).max(0) / WORD * WORD)
+        self.left.first_run(1).map(|run| (run.first - self.reach).max(0) / WORD * WORD)
     }
 
     fn take_word<E: From<Error>>(&mut self, frames: &[u8], sink: Sink<E>) -> Result<(), E> {
@@ -177,7 +188,7 @@ impl Reconstructor {
         }
         self.history.append(&mut self.recorder, frames);
         // Submitting each word keeps uploads from piling up before the first image.
-        if self.record_ready(self.history.end - self.pipeline.reach(), sink)? == 0 {
+        if self.record_ready(self.history.end - self.reach, sink)? == 0 {
             self.submit(None, sink)?;
         }
         Ok(())
@@ -188,19 +199,22 @@ impl Reconstructor {
         let mut runs = 0;
         while let Some(run) = self.left.first_run(self.batch).filter(|run| run.last() < end) {
             self.left = self.left.after(run);
-            let output = self.slots.output().clone();
-            self.pipeline.record(&mut self.recorder, &mut self.history, run, &output)?;
-            self.submit(Some(run), sink)?;
-            if let Some(buffer) = output.raw().device().filter(|_| self.resident) {
-                sink(Images { run, layout: self.layout, place: Place::Device(buffer) })?;
+            for index in 0..self.pipelines.len() {
+                let ((method, pipeline), output) = (&mut self.pipelines[index], self.slots.output().clone());
+                let method = *method;
+                pipeline.record(&mut self.recorder, &mut self.history, run, &output)?;
+                self.submit(Some((method, run)), sink)?;
+                if let Some(buffer) = output.raw().device().filter(|_| self.resident) {
+                    sink(Images { run, method, layout: self.layout, place: Place::Device(buffer) })?;
+                }
             }
             runs += 1;
         }
         Ok(runs)
     }
 
-    fn submit<E: From<Error>>(&mut self, run: Option<Run>, sink: Sink<E>) -> Result<(), E> {
-        let result = run.map(|run| (run, run.count as usize * self.layout.image_pitch()));
+    fn submit<E: From<Error>>(&mut self, batch: Option<(Method, Run)>, sink: Sink<E>) -> Result<(), E> {
+        let result = batch.map(|(method, run)| ((method, run), run.count as usize * self.layout.image_pitch()));
         self.slots.submit(&mut self.recorder, result, &mut from_host(self.layout, sink))
     }
 
@@ -209,6 +223,6 @@ impl Reconstructor {
     }
 }
 
-fn from_host<E>(layout: ImageLayout, sink: Sink<E>) -> impl FnMut(Run, &[u8]) -> Result<(), E> {
-    move |run, bytes| sink(Images { run, layout, place: Place::Host(bytes) })
+fn from_host<E>(layout: ImageLayout, sink: Sink<E>) -> impl FnMut((Method, Run), &[u8]) -> Result<(), E> {
+    move |(method, run), bytes| sink(Images { run, method, layout, place: Place::Host(bytes) })
 }

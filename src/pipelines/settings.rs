@@ -1,6 +1,8 @@
 //! What to reconstruct, and how.
 
-use crate::{Cfa, Encoding, Frames, Guided};
+use std::sync::Arc;
+
+use crate::{Calibration, Cfa, Encoding, Frames, Guided};
 
 /// A way of turning spikes into images.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
@@ -28,6 +30,10 @@ impl std::fmt::Display for Method {
 pub struct Settings {
     /// The method.
     pub method: Method,
+    /// Further methods, whose batches follow each of the first one's, for the same frames.
+    pub beside: Vec<Method>,
+    /// The sensor's fixed pattern, to be taken out.
+    pub calibration: Option<Arc<Calibration>>,
     /// The sensor's colour pattern. With one, images are RGB.
     pub cfa: Cfa,
     /// The frames to make images of.
@@ -48,12 +54,25 @@ pub struct Settings {
 impl Settings {
     /// The longest window.
     pub const MAX_WINDOW: u32 = 4095;
+
+    /// `method`, and then those `beside` it, each once.
+    pub fn methods(&self) -> Vec<Method> {
+        let mut methods = vec![self.method];
+        for method in &self.beside {
+            if !methods.contains(method) {
+                methods.push(*method);
+            }
+        }
+        methods
+    }
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             method: Method::default(),
+            beside: Vec::new(),
+            calibration: None,
             cfa: Cfa::None,
             frames: Frames::ALL,
             window: 41,

@@ -1,7 +1,9 @@
 //! Seeded recordings whose truth is known.
 
+mod interpolate;
 mod moving_photo;
 mod spike_sensor;
 
+pub use interpolate::Between;
 pub use moving_photo::{Motion, MovingPhoto, sample_photo};
 pub use spike_sensor::{Noise, Reset, SpikeCamera, SpikeSensor};

@@ -45,24 +45,27 @@ impl MovingPhoto {
             let y = y as f32 - (height / 2) as f32 - pan[1] * time;
             for (x, pixel) in row.chunks_exact_mut(3).enumerate() {
                 let x = x as f32 - (width / 2) as f32 - pan[0] * time;
-                pixel.copy_from_slice(&self.sample(centre[0] + cos * x + sin * y, centre[1] + cos * y - sin * x)[..3]);
+                pixel.copy_from_slice(
+                    &sample(&self.photo, centre[0] + cos * x + sin * y, centre[1] + cos * y - sin * x)[..3],
+                );
             }
         });
         view
     }
+}
 
-    fn sample(&self, x: f32, y: f32) -> [f32; 4] {
-        let pixels: &[[f32; 4]] = self.photo.as_raw().as_chunks().0;
-        let (columns, rows) = (taps(x, self.photo.width()), taps(y, self.photo.height()));
-        let mut sum = [0.0f32; 4];
-        for (row, down) in rows {
-            for (column, along) in columns {
-                let pixel = pixels[row * self.photo.width() as usize + column];
-                sum = std::array::from_fn(|channel| sum[channel] + down * along * pixel[channel]);
-            }
+/// A bicubic sample.
+pub(super) fn sample(photo: &Rgba32FImage, x: f32, y: f32) -> [f32; 4] {
+    let pixels: &[[f32; 4]] = photo.as_raw().as_chunks().0;
+    let (columns, rows) = (taps(x, photo.width()), taps(y, photo.height()));
+    let mut sum = [0.0f32; 4];
+    for (row, down) in rows {
+        for (column, along) in columns {
+            let pixel = pixels[row * photo.width() as usize + column];
+            sum = std::array::from_fn(|channel| sum[channel] + down * along * pixel[channel]);
         }
-        sum.map(|value| value.clamp(0.0, 1.0))
     }
+    sum.map(|value| value.clamp(0.0, 1.0))
 }
 
 /// The four pixels around a place, and their weights under Keys' cubic with a = -0.75.

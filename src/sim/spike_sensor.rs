@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::engine::{Buffer, Recorder};
 use crate::error::require;
 use crate::kernels::spike::fire::{self, THRESHOLD};
+use crate::metrics::luma;
 use crate::{Cfa, Engine, FrameLayout, Result, Size};
 
 /// What a pixel keeps when it fires.
@@ -71,10 +72,6 @@ impl SpikeSensor {
         let mut camera = SpikeCamera::new(engine, *self)?;
         Ok((0..frames).map(|frame| camera.expose(&scene(frame))).collect::<Result<Vec<_>>>()?.concat())
     }
-}
-
-fn luma([red, green, blue]: [f32; 3]) -> f32 {
-    0.299 * red + 0.587 * green + 0.114 * blue
 }
 
 /// A pixel's rate is `gain * light + dark`.

@@ -8,7 +8,9 @@ use std::sync::LazyLock;
 use spikeglow::bench::Clip;
 use spikeglow::io::Recording;
 use spikeglow::metrics::{normalised, psnr};
+use spikeglow::sim::sample_photo;
 use spikeglow::{Backend, Cfa, Engine, Error, Frames, Method, Reconstructor, Settings, Size};
+use tempfile::TempDir;
 
 pub static CPU: LazyLock<Engine> = LazyLock::new(|| Engine::new(Backend::Cpu).unwrap());
 pub static GPU: LazyLock<Engine> = LazyLock::new(|| Engine::new(Backend::Gpu).unwrap());
@@ -65,7 +67,50 @@ pub fn fail(folder: &Path, words: &str, cause: &str) {
     assert!(message.lines().count() == 1 && message.contains(cause), "{words}: {message}");
 }
 
+/// A `.npy` file's bytes.
+pub fn npy(dtype: &str, fortran: bool, shape: &[usize], data: &[u8]) -> Vec<u8> {
+    let (order, shape) =
+        (if fortran { "True" } else { "False" }, shape.iter().map(|length| format!("{length}, ")).collect::<String>());
+    let header = format!("{{'descr': '{dtype}', 'fortran_order': {order}, 'shape': ({shape}), }}\n");
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+}
+
+/// Lowest bit first, and padded to a whole byte.
+pub fn pack(bits: &[u8]) -> Vec<u8> {
+    bits.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit)).collect()
+}
+
+/// Every frame's upright pixels, as 0 or 1.
+pub fn upright(recording: &mut Recording) -> spikeglow::Result<Vec<u8>> {
+    let (layout, mut pixels) = (recording.layout(), Vec::new());
+    let (mut frame, mut index) = (vec![0; layout.bytes()], 0);
+    while recording.read(index, &mut frame)? == 1 {
+        let bits = (0..layout.size.height()).flat_map(|y| (0..layout.size.width()).map(move |x| layout.bit(x, y)));
+        pixels.extend(bits.map(|bit| frame[bit / 8] >> (bit % 8) & 1));
+        index += 1;
+    }
+    Ok(pixels)
+}
+
+/// Upright 1000x1000 frames as the PCIe camera's blocks.
+pub fn tagged_blocks(pixels: &[u8]) -> Vec<Vec<u8>> {
+    let block = |(index, half): (usize, &[u8])| {
+        let (row, side) = (index / 2 % 1000, index % 2);
+        let tag = if row < 500 { side << 10 | (500 - row) } else { (2 + side) << 10 | (row - 499) };
+        pack(&[half, &std::array::from_fn::<_, 12, _>(|bit| (tag >> bit & 1) as u8)].concat())
+    };
+    pixels.chunks(500).enumerate().map(block).collect()
+}
+
 pub fn read_npy(path: &Path) -> (Vec<u64>, Vec<f32>) {
     let array = npyz::NpyFile::new(std::io::BufReader::new(std::fs::File::open(path).unwrap())).unwrap();
     (array.shape().to_vec(), array.into_vec().unwrap())
+}
+
+/// Holds `photo.png`, and `clip.dat`: 80 frames of it at 62x40, with a sidecar.
+pub fn folder_with_clip() -> TempDir {
+    let folder = TempDir::new().unwrap();
+    sample_photo().crop_imm(200, 100, 120, 90).save(folder.path().join("photo.png")).unwrap();
+    succeed(folder.path(), "simulate spikes photo.png --size 62x40 --length 80 -o clip.dat --backend cpu");
+    folder
 }

@@ -1,12 +1,13 @@
 //! What several commands share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use image::DynamicImage;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use spikeglow::io::{Recording, picture_of};
-use spikeglow::{Backend, Engine, Frames, Reconstructor, Settings};
+use spikeglow::{Backend, Calibration, Engine, Frames, Method, Reconstructor, Settings};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Computing")]
@@ -32,6 +33,36 @@ impl Compute {
     }
 }
 
+#[derive(clap::Args)]
+pub struct Tuning {
+    /// Frames that tfp and guided use
+    #[arg(long, default_value_t = Settings::default().window)]
+    window: u32,
+    /// The sensor's correction, from calibrate spikes
+    #[arg(long, value_name = "NAME.npz")]
+    pub calibration: Option<PathBuf>,
+}
+
+impl Tuning {
+    /// For at least one method.
+    pub fn settings(&self, methods: &[Method]) -> Result<Settings> {
+        let calibration = self.calibration.as_deref().map(Calibration::load).transpose()?.map(Arc::new);
+        Ok(Settings {
+            method: methods[0],
+            beside: methods[1..].into(),
+            window: self.window,
+            calibration,
+            ..Settings::default()
+        })
+    }
+}
+
+pub fn warn_of_damage(recording: &Recording) {
+    if let Some(damage) = recording.damage() {
+        log::warn!("warning: {damage}");
+    }
+}
+
 /// A bar on standard error, if that is a terminal.
 pub fn progress(total: Option<u64>, unit: &'static str) -> ProgressBar {
     let (bar, template) = match total {
@@ -43,6 +74,7 @@ pub fn progress(total: Option<u64>, unit: &'static str) -> ProgressBar {
 }
 
 pub fn refuse_overwriting(input: &Path, output: &Path) -> Result<()> {
+    let input = if input == "-" { Path::new("/dev/stdin") } else { input };
     let same = input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| output == input));
     ensure!(!same, "{output:?} is also an input; choose another output");
     Ok(())
@@ -57,7 +89,7 @@ pub fn numbers<const N: usize>(text: &str) -> Result<[f32; N], String> {
 
 /// One image of a recording, as a picture.
 pub fn picture_at(engine: &Engine, recording: &mut Recording, frame: u64, settings: Settings) -> Result<DynamicImage> {
-    let settings = Settings { cfa: recording.cfa(), frames: Frames::only(frame)?, ..settings };
+    let settings = Settings { cfa: recording.cfa()?, frames: Frames::only(frame)?, ..settings };
     let mut picture = DynamicImage::default();
     Reconstructor::new(engine, recording.layout(), &settings)?.run(recording, |images| {
         images.iter().for_each(|(_, bytes)| picture = picture_of(images.layout(), &bytes));

@@ -48,7 +48,7 @@ impl Args {
             Some(second) => vec![read_picture(&self.first)?, read_picture(second)?],
             None => {
                 let mut recording = Recording::open(&self.first, &self.open)?;
-                let cfa = recording.cfa();
+                let cfa = recording.cfa()?;
                 let tone = Tone { gains: [Levels::measure(&mut recording, cfa)?.gain(); 3], gamma: 2.2 };
                 let settings = Settings { encoding: Encoding::U16(tone), ..Settings::default() };
                 let frames = self.from.into_iter().chain(self.to);

@@ -1,17 +1,20 @@
 //! The command line. Each command has a file.
 
 mod bench;
+mod calibrate;
 mod common;
 mod demo;
 mod devices;
+mod eval;
 mod flow;
+mod info;
 mod reconstruct;
 mod simulate;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Turns spike camera recordings into images, on a GPU or the CPU
 #[derive(Parser)]
@@ -25,21 +28,43 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Reconstruct(reconstruct::Args),
+    Reconstruct(Box<reconstruct::Args>),
+    Info(info::Args),
+    Eval(eval::Args),
+    #[command(subcommand)]
+    Calibrate(calibrate::Command),
     Flow(flow::Args),
     #[command(subcommand)]
     Simulate(simulate::Command),
     /// List the adapters, and say which one `auto` takes
+    #[command(after_help = "Example:\n  WGPU_ADAPTER_NAME=nvidia spikeglow devices")]
     Devices,
     Bench(bench::Args),
     Demo(demo::Args),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  spikeglow completions bash > ~/.local/share/bash-completion/completions/spikeglow"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 fn run(Cli { compute, command }: Cli) -> anyhow::Result<()> {
+    ctrlc::set_handler(|| spikeglow::io::discard_drafts_and_exit(130))?;
     match command {
         Command::Reconstruct(args) => args.run(&compute),
         Command::Flow(args) => args.run(&compute),
         Command::Simulate(command) => command.run(&compute),
+        Command::Info(args) => args.run(),
+        Command::Eval(args) => args.run(&compute),
+        Command::Calibrate(command) => command.run(),
+        Command::Completions { shell } => {
+            // The generator panics on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "spikeglow", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
         Command::Devices => devices::run(),
         Command::Bench(args) => args.run(&compute),
         Command::Demo(args) => args.run(&compute),

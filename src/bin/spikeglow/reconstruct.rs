@@ -4,42 +4,48 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use spikeglow::io::{OpenOptions, Output, OutputKind, Recording, read_flo};
+use spikeglow::io::{Crop, Evidence, OpenOptions, Output, OutputKind, OutputOptions, Recording, Sheet, read_flo};
 use spikeglow::{
     Encoding, Engine, FlowPlanes, FlowSource, Frames, Guided, Levels, Method, Reconstructor, Settings, Side, Tone,
 };
 
-use crate::common::{Compute, numbers, progress, refuse_overwriting};
+use crate::common::{Compute, Tuning, numbers, progress, refuse_overwriting, warn_of_damage};
 
 /// Turn a spike recording into images
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  spikeglow reconstruct car.dat --size 400x250 -o car/
-  spikeglow reconstruct toy.dat --size 1000x1000 --cfa bggr --frames 500 -o toy.png
-  spikeglow reconstruct car.dat --size 400x250 --method tfi --frames 0:200:10 -o rates.npy")]
+  spikeglow reconstruct car.dat -o car.mp4
+  spikeglow reconstruct toy.dat --cfa bggr --white-balance auto --frames 500 --bits 16 -o toy.png
+  spikeglow reconstruct car.dat --method tfi,fusion --crop 100,50,200,150 -o compared/
+  spikeglow reconstruct spikes.npy --packed time --frames 0:200:10 -o rates.npy
+  camera | spikeglow reconstruct - --size 400x250 -o - | viewer")]
 pub struct Args {
-    /// The recording
+    /// A .dat, .npy or .npz file, a folder of numbered .dat files, or - for standard input
     input: PathBuf,
-    /// NAME.npy for rates, NAME.png, .tiff or .jpg for one picture, FOLDER/ for many, or - for raw 8-bit frames
+    /// NAME.npy for rates; NAME.png, .tiff or .jpg; FOLDER/ for pictures; NAME.mp4, .mkv or .gif; or - for raw frames
     #[arg(short, long)]
     output: PathBuf,
-    /// How spikes become images
-    #[arg(long, default_value_t)]
-    method: Method,
+    /// How spikes become images; several, with commas between, go side by side
+    #[arg(long, default_values_t = [Method::default()], value_delimiter = ',')]
+    method: Vec<Method>,
     /// N, A:B or A:B:STEP, counted from 0, and without B itself [default: all]
     #[arg(long, allow_hyphen_values = true)]
     frames: Option<Frames>,
-    /// Frames that tfp and guided use
-    #[arg(long, default_value_t = Settings::default().window)]
-    window: u32,
+    /// Keep only a rectangle, from the top left
+    #[arg(long, value_name = "X,Y,W,H")]
+    crop: Option<Crop>,
+    #[command(flatten)]
+    tuning: Tuning,
     /// Frames computed together, up to 32: more for throughput, fewer for latency [default: to suit the back end]
     #[arg(long)]
     batch: Option<u32>,
     #[command(flatten, next_help_heading = "Input")]
     open: OpenOptions,
-    #[command(flatten, next_help_heading = "Pictures")]
+    #[command(flatten, next_help_heading = "Pictures and video")]
     look: Look,
+    #[command(flatten)]
+    formats: OutputOptions,
     #[command(flatten, next_help_heading = "guided")]
     guided: GuidedArgs,
 }
@@ -65,20 +71,24 @@ struct Look {
     /// A further gain for each colour, or auto to make the mean colour grey
     #[arg(long, value_parser = white_balance, value_name = "auto|R,G,B", default_value = "1,1,1")]
     white_balance: WhiteBalance,
+    /// Bits in a sample
+    #[arg(long, visible_alias = "depth", default_value = "8", value_parser = ["8", "16"])]
+    bits: String,
 }
 
 impl Look {
-    fn tone(&self, recording: &mut Recording) -> Result<Tone> {
+    fn encoding(&self, recording: &mut Recording) -> Result<Encoding> {
         let (gain, balance) = match (self.gain, self.white_balance) {
             (Some(gain), WhiteBalance::Gains(balance)) => (gain, balance),
             (gain, balance) => {
-                let levels = Levels::measure(recording, recording.cfa())?;
+                let levels = Levels::measure(recording, recording.cfa()?)?;
                 let balance = if let WhiteBalance::Gains(gains) = balance { gains } else { levels.balance() };
                 (gain.unwrap_or(levels.gain()), balance)
             }
         };
         log::debug!("gain {gain}, white balance {balance:?}");
-        Ok(Tone { gains: balance.map(|balance| balance * gain), gamma: self.gamma })
+        let tone = Tone { gains: balance.map(|balance| balance * gain), gamma: self.gamma };
+        Ok(if self.bits == "8" { Encoding::U8(tone) } else { Encoding::U16(tone) })
     }
 }
 
@@ -96,9 +106,12 @@ struct GuidedArgs {
 }
 
 impl GuidedArgs {
-    fn settings(self, method: Method) -> Result<Guided> {
+    fn settings(self, methods: &[Method]) -> Result<Guided> {
         let unused = !self.per_colour_flow && !self.per_frame_flow && self.flow.is_empty();
-        ensure!(unused || method == Method::Guided, "the flow options are for guided alone; add --method guided");
+        ensure!(
+            unused || methods.contains(&Method::Guided),
+            "the flow options are for guided alone; add --method guided"
+        );
         let flow = match <[PathBuf; 2]>::try_from(self.flow) {
             Ok([before, after]) => FlowSource::Given(Arc::new(move |frame, side| {
                 let path: &Path = if side == Side::Before { &before } else { &after };
@@ -114,26 +127,39 @@ impl GuidedArgs {
 
 impl Args {
     pub fn run(self, compute: &Compute) -> Result<()> {
-        let Self { method, window, batch, .. } = self;
         let kind = OutputKind::of(&self.output)?;
-        refuse_overwriting(&self.input, &self.output)?;
+        let inputs = [&self.input].into_iter().chain(&self.tuning.calibration).chain(&self.guided.flow);
+        // Pictures may go into the folder that the spikes are in.
+        inputs.filter(|_| kind != OutputKind::Folder).try_for_each(|input| refuse_overwriting(input, &self.output))?;
         let mut recording = Recording::open(&self.input, &self.open)?;
-        let frames = self.frames.unwrap_or(Frames::ALL);
+        let (cfa, frames) = (recording.cfa()?, self.frames.unwrap_or(Frames::ALL));
         let frames = recording.length().map_or(Ok(frames), |length| frames.within(length))?;
-        let encoding =
-            if kind == OutputKind::Array { Encoding::Rates } else { Encoding::U8(self.look.tone(&mut recording)?) };
-        let (cfa, guided) = (recording.cfa(), self.guided.settings(method)?);
-        let settings = Settings { method, cfa, frames, window, guided, encoding, batch, resident: false };
+        let encoding = if kind == OutputKind::Array { Encoding::Rates } else { self.look.encoding(&mut recording)? };
+        let guided = self.guided.settings(&self.method)?;
+        let settings =
+            Settings { cfa, frames, guided, encoding, batch: self.batch, ..self.tuning.settings(&self.method)? };
 
         let engine = Engine::new(compute.backend)?;
         let reconstructor = Reconstructor::new(&engine, recording.layout(), &settings)?;
-        let mut output = Output::create(&self.output, reconstructor.image_layout(), frames.count())?;
+        let mut sheet = Sheet::new(reconstructor.image_layout(), self.crop, &settings.methods())?;
+        let mut output = Output::create(&self.output, sheet.layout(), frames.count(), &self.formats)?;
         compute.announce(&engine);
+        if recording.findings().size == Evidence::Content {
+            let (size, assumed) = (recording.layout().size, self.open.orient.is_none());
+            log::info!(
+                "found {size} frames{}",
+                if assumed { ", and took the bottom row as the first; see --orient" } else { "" }
+            );
+        }
         let bar = progress(frames.count(), "images");
         reconstructor.run(&mut recording, |images| {
-            bar.inc(images.frames().count() as u64);
-            output.write(images)
+            let pictures = sheet.add(images);
+            bar.inc(pictures.len() as u64);
+            output.write(&pictures)
         })?;
-        Ok(output.finish()?)
+        drop(bar);
+        output.finish()?;
+        warn_of_damage(&recording);
+        Ok(())
     }
 }

@@ -4,14 +4,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use image::{DynamicImage, Rgb32FImage};
-use spikeglow::io::{Draft, Sidecar, extension, numbered_files, read_picture, write_picture};
-use spikeglow::sim::{Motion, MovingPhoto, Noise, Reset, SpikeCamera, SpikeSensor};
+use spikeglow::io::{
+    Draft, Sidecar, VideoReader, extension, numbered_files, read_picture, simulated_truths, truth_folder, write_picture,
+};
+use spikeglow::sim::{Between, Motion, MovingPhoto, Noise, Reset, SpikeCamera, SpikeSensor};
 use spikeglow::{Cfa, Engine, Frames, Orientation, Size};
 
 use crate::common::{Compute, numbers, progress, refuse_overwriting};
 
+const PICTURES: [&str; 8] = ["png", "jpg", "jpeg", "tif", "tiff", "bmp", "pgm", "ppm"];
+
 /// Make a seeded recording, with its ground truth
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  spikeglow simulate spikes photo.jpg -o clip.dat")]
 pub enum Command {
     Spikes(Spikes),
 }
@@ -23,7 +28,7 @@ impl Command {
     }
 }
 
-/// Record a moving photo, or a folder of frames, with a simulated spike camera
+/// Record a moving photo, a folder of frames or a video with a simulated spike camera
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
@@ -32,10 +37,11 @@ Writes NAME.dat, its sidecar NAME.json, and true images as NAME.truth/FRAME.png.
 
 Examples:
   spikeglow simulate spikes photo.jpg --size 400x250 --pan 0.3,0.1 -o clip.dat
+  spikeglow simulate spikes video.mp4 --spacing 40 --length 2000 --reset zero -o clip.dat
   spikeglow simulate spikes frames/ --cfa none --photons 200 --gain-spread 0.02 -o noisy.dat"
 )]
 pub struct Spikes {
-    /// A photo, or a folder with one picture for each spike frame
+    /// A photo, a folder of numbered pictures, or a video
     input: PathBuf,
     /// NAME.dat
     #[arg(short, long)]
@@ -46,12 +52,17 @@ pub struct Spikes {
     /// The sensor's colour pattern
     #[arg(long, default_value = "rggb")]
     cfa: Cfa,
-    /// How many frames to record [default: 129 of a photo, or all of a folder]
+    /// How many frames to record [default: 129 of a photo, or all there are]
     #[arg(long, visible_alias = "frames", value_parser = clap::value_parser!(u64).range(1..))]
     length: Option<u64>,
-    /// Frames whose true image is saved: N, A:B or A:B:STEP [default: the middle one]
+    /// Frames whose true image is saved: N, A:B or A:B:STEP [default: the input's own if there are frames between,
+    /// or else the middle one]
     #[arg(long, value_name = "FRAMES")]
     truth: Option<Frames>,
+    /// Spike frames from one frame of the input to the next, with those between interpolated along the motion
+    /// [default: 32 for a video, and 1 for a folder]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    spacing: Option<u32>,
     /// Spikes a frame at white
     #[arg(long, default_value_t = 0.8)]
     light: f32,
@@ -80,70 +91,117 @@ struct MotionArgs {
     zoom: f32,
 }
 
+/// One view for each spike frame.
 struct Scene {
-    size: Size,
-    length: u64,
-    frame: Box<dyn FnMut(u64) -> Result<Rgb32FImage>>,
+    views: Box<dyn Iterator<Item = Result<Rgb32FImage>>>,
+    length: Option<u64>,
+    /// The frames that are the input's own, where others are made up.
+    given: Option<Frames>,
 }
 
 impl Spikes {
     fn photo(&self) -> Result<Scene> {
         let MotionArgs { pan, turn, zoom } = self.motion;
         ensure!(turn.is_finite() && zoom.abs() <= 0.1, "--turn takes a number, and --zoom one from -0.1 to 0.1");
+        ensure!(self.spacing.is_none(), "--spacing is for a video or a folder; a photo moves by --pan");
         let photo = read_picture(&self.input)?;
         let (size, length) = (self.size.map_or_else(|| Size::of(&photo), Ok)?, self.length.unwrap_or(129));
         let photo = MovingPhoto::new(&photo, size, Motion { pan, turn: turn.to_radians(), zoom });
-        Ok(Scene { size, length, frame: Box::new(move |frame| Ok(photo.at(frame as f32 - (length / 2) as f32))) })
+        let views = (0..length).map(move |frame| Ok(photo.at(frame as f32 - (length / 2) as f32)));
+        Ok(Scene { views: Box::new(views), length: Some(length), given: None })
     }
 
-    fn folder(&self) -> Result<Scene> {
-        let files = numbered_files(&self.input, &["png", "jpg", "jpeg", "tif", "tiff", "bmp", "pgm", "ppm"])?;
-        let first = files
-            .first()
-            .with_context(|| format!("{:?} holds no pictures; give a photo or a folder of frames", self.input))?;
-        let own = Size::of(&read_picture(first)?)?;
-        let (size, length) = (self.size.unwrap_or(own), self.length.unwrap_or(files.len() as u64));
-        ensure!(length <= files.len() as u64, "{:?} holds only {} frames; lower --length", self.input, files.len());
-        let frame = move |frame: u64| {
-            let (path, picture) = (&files[frame as usize], read_picture(&files[frame as usize])?);
+    fn folder(&self, engine: &Engine) -> Result<Scene> {
+        let (files, spacing) = (numbered_files(&self.input, &PICTURES)?, self.spacing.unwrap_or(1));
+        ensure!(!files.is_empty(), "{:?} holds no pictures; give a photo, a video or a folder of frames", self.input);
+        let all = (files.len() as u64 - 1) * u64::from(spacing) + 1;
+        let scene = self.sequence(engine, files.into_iter().map(|path| read_picture(&path)), spacing)?;
+        Ok(Scene { length: scene.length.or(Some(all)), ..scene })
+    }
+
+    fn sequence(
+        &self,
+        engine: &Engine,
+        frames: impl Iterator<Item = spikeglow::Result<DynamicImage>> + 'static,
+        spacing: u32,
+    ) -> Result<Scene> {
+        let (engine, wanted, mut own, mut previous) = (engine.clone(), self.size, None, None);
+        let mut leading_to = move |index: usize, frame: DynamicImage| {
+            let (size, first) = (Size::of(&frame)?, *own.get_or_insert(Size::of(&frame)?));
             ensure!(
-                Size::of(&picture)? == own,
-                "{path:?} is {}, and the first frame {own}; use frames of one size",
-                Size::of(&picture)?
+                size == first,
+                "the input's frame {index} is {size}, and its first {first}; use frames of one size"
             );
-            Ok(if size == own {
-                picture.into_rgb32f()
-            } else {
-                MovingPhoto::new(&picture, size, Motion::default()).at(0.0)
-            })
+            let frame =
+                wanted.map_or(frame.to_rgb32f(), |size| MovingPhoto::new(&frame, size, Motion::default()).at(0.0));
+            let picture = DynamicImage::from(frame.clone());
+            let between = previous
+                .take()
+                .filter(|_| spacing > 1)
+                .map(|previous| Between::new(&engine, &previous, &picture))
+                .transpose()?;
+            previous = Some(picture);
+            let made_up = (1..spacing).filter_map(move |k| Some(between.as_ref()?.at(k as f32 / spacing as f32)));
+            Ok(made_up.chain([frame]))
         };
-        Ok(Scene { size, length, frame: Box::new(frame) })
+        let views = frames.enumerate().flat_map(move |(index, frame)| -> Box<dyn Iterator<Item = _>> {
+            match frame.map_err(Into::into).and_then(|frame| leading_to(index, frame)) {
+                Ok(views) => Box::new(views.map(Ok)),
+                Err(error) => Box::new([Err(error)].into_iter()),
+            }
+        });
+        let given = (spacing > 1).then(|| Frames::new(0, None, spacing.into())).transpose()?;
+        Ok(Scene { views: Box::new(views), length: self.length, given })
     }
 
     fn run(self, compute: &Compute) -> Result<()> {
-        let Self { cfa, light, reset, noise, seed, ref output, .. } = self;
+        let Self { cfa, light, reset, noise, seed, ref input, ref output, .. } = self;
         ensure!(extension(output) == "dat", "can't save spikes as {output:?}; end the name in .dat");
-        let truth_folder = output.with_extension("truth");
-        [output, &truth_folder].into_iter().try_for_each(|output| refuse_overwriting(&self.input, output))?;
-        let mut scene = if self.input.is_dir() { self.folder() } else { self.photo() }?;
-        let truths = self.truth.map_or_else(|| Frames::only(scene.length / 2), Ok)?.within(scene.length)?;
-        let sensor = SpikeSensor { size: scene.size, cfa, light, reset, noise, seed };
+        let (mut draft, old_truths) = (Draft::new(output)?, simulated_truths(output)?);
+        let replaced = [output.clone(), output.with_extension("json"), truth_folder(output)];
+        replaced
+            .iter()
+            .chain(old_truths.iter().map(|(_, path)| path))
+            .try_for_each(|path| refuse_overwriting(input, path))?;
+        let foreign = replaced[1].exists() && matches!(Sidecar::beside(output), Ok(None));
+        ensure!(!foreign, "{:?} is not a sidecar, and one would replace it; choose another output", replaced[1]);
+
         let engine = Engine::new(compute.backend)?;
-        let (mut camera, mut draft) = (SpikeCamera::new(&engine, sensor)?, Draft::new(output)?);
+        let Scene { views, length, given } = match &*extension(input) {
+            _ if input.is_dir() => self.folder(&engine),
+            format if PICTURES.contains(&format) => self.photo(),
+            _ => self.sequence(&engine, VideoReader::open(input)?, self.spacing.unwrap_or(32)),
+        }?;
+        let truths = self.truth.or(given).map_or_else(|| Frames::only(length.unwrap_or(0) / 2), Ok)?;
+        length.map(|length| truths.within(length)).transpose()?;
+        let mut views = views.take(length.unwrap_or(u64::MAX) as usize);
+        let first = views
+            .next()
+            .with_context(|| format!("{input:?} holds no frames; give a photo, a video or a folder of frames"))??;
+        let sensor = SpikeSensor { size: Size::of(&first)?, cfa, light, reset, noise, seed };
+        let mut camera = SpikeCamera::new(&engine, sensor)?;
         compute.announce(&engine);
 
-        // Truths join the recording only once it is whole.
-        let drafts = tempfile::Builder::new().prefix(".spikeglow-").tempdir_in(output.parent().unwrap_or(output))?;
-        let mut truths = truths.iter().peekable();
-        for frame in progress(Some(scene.length), "frames").wrap_iter(0..scene.length) {
-            let view = (scene.frame)(frame)?;
+        // True images wait beside the draft until the recording is whole.
+        let (mut wanted, mut new_truths, mut recorded) = (truths.iter().peekable(), Vec::new(), 0);
+        for view in progress(length, "frames").wrap_iter([Ok(first)].into_iter().chain(views)) {
+            let view = view?;
             draft.append(&camera.expose(&view)?)?;
-            if truths.next_if_eq(&frame).is_some() {
-                write_picture(&drafts.path().join(format!("{frame:06}.png")), &truth_picture(&sensor, &view))?;
+            if wanted.next_if_eq(&recorded).is_some() {
+                let path = draft.path().with_file_name(format!("{recorded:06}.png"));
+                write_picture(&path, &truth_picture(&sensor, &view))?;
+                new_truths.push(path);
             }
+            recorded += 1;
         }
-        replace_truths(drafts.path(), &truth_folder).with_context(|| format!("can't write {truth_folder:?}"))?;
-        let (width, height) = (scene.size.width(), scene.size.height());
+        ensure!(
+            length.is_none_or(|length| length == recorded),
+            "{input:?} gives only {recorded} frames; lower --length"
+        );
+        truths.within(recorded)?;
+        replace_truths(&replaced[2], &old_truths, &new_truths)
+            .with_context(|| format!("can't write {:?}", replaced[2]))?;
+        let (width, height) = (sensor.size.width(), sensor.size.height());
         Sidecar { width, height, cfa, orientation: Orientation::Flip, light: Some(light) }.write_beside(output)?;
         Ok(draft.commit()?)
     }
@@ -156,15 +214,8 @@ fn truth_picture(sensor: &SpikeSensor, view: &Rgb32FImage) -> DynamicImage {
 }
 
 /// The truths of a recording that is being replaced would be wrong for the new one.
-fn replace_truths(drafts: &Path, folder: &Path) -> Result<()> {
+fn replace_truths(folder: &Path, old: &[(u64, PathBuf)], new: &[PathBuf]) -> std::io::Result<()> {
     std::fs::create_dir_all(folder)?;
-    let is_truth = |path: &PathBuf| {
-        path.file_stem().is_some_and(|stem| stem.len() >= 6 && stem.to_string_lossy().parse::<u64>().is_ok())
-    };
-    numbered_files(folder, &["png"])?.into_iter().filter(is_truth).try_for_each(std::fs::remove_file)?;
-    for draft in drafts.read_dir()? {
-        let draft = draft?;
-        std::fs::rename(draft.path(), folder.join(draft.file_name()))?;
-    }
-    Ok(())
+    old.iter().try_for_each(|(_, path)| std::fs::remove_file(path))?;
+    new.iter().try_for_each(|path| std::fs::rename(path, folder.join(path.file_name().unwrap_or_default())))
 }

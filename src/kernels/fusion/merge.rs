@@ -144,13 +144,13 @@ impl Keyframe<'_> {
         let residue = (waves - wave_weights * luma(&colours)) * share;
         let steady = unpack::<S, C>(self.steady.tile(simd, x, y));
         let apart = luma(&array!(|c < C| (steady[c] - colours[c]) * (steady[c] - colours[c])));
-        let [noise, apart, unlike, drift] = means([residue * residue, apart, unlike, luma(&colours) - reference]);
+        let [noise, apart, unlike, _] = means([residue * residue, apart, unlike, unlike]);
 
         // The long exposure takes over as far as it differs by no more than the noise. Few spikes hide theirs.
         let hidden = (STEADY_FLOOR * level).powi(2) / (1.0 + (STEADY_SPIKES * level).powi(2));
         let explained = STEADY_TRUST * C as f32 * (noise.min(STEADY_CAP * STEADY_CAP * level) + hidden);
         let trust = (explained / (apart + 1e-12)).min(1.0).powi(2);
-        let change = (UNREST_FLICKER * flicker.abs() + UNREST_DRIFT * drift.abs()) / (level + UNREST_DARK);
+        let change = UNREST_FLICKER * flicker.abs() / (level + UNREST_DARK);
         // Beyond a recording's end, one exposure stands in for both in the middle, and no change would show.
         let blind = f32::from(self.exposures[0].time == self.exposures[1].time);
         let unrest = ((unlike / (tapers + 0.1) + change - UNREST_FROM) / UNREST_SPAN).clamp(blind, 1.0);

@@ -3,6 +3,7 @@
 use super::tile::{Shifts, Tiles, lane_places, motions_at, unpack};
 use crate::kernels::image::bayer::BilinearFill;
 use crate::kernels::prelude::*;
+use crate::kernels::spike::correct::corrected;
 use crate::kernels::spike::interval::rate_at;
 use crate::kernels::store::Encoder;
 
@@ -17,18 +18,24 @@ impl Kernel for Tween {
         let keyframes = ((self.first % 8 + (self.count as i32 - 1) * self.step) / 8 + 2) as u32;
         let images =
             self.display.bytes(self.count) * (self.rows[1] - self.rows[0]) as usize / self.grid.height as usize;
-        self.grid.band_bytes(self.rows, keyframes + 2) + self.cells.bytes(5 * keyframes) + images
+        self.grid.band_bytes(self.rows, keyframes + 2 + self.calibrated) + self.cells.bytes(5 * keyframes) + images
     }
 
     fn tolerance(&self) -> Tolerance {
         Tolerance { relative: 5e-3, ..self.display.tolerance() }
     }
 
-    fn run(&self, Slices { pictures: keyframes, motions, words, pairs, images }: Slices) {
+    fn run(&self, Slices { pictures: keyframes, motions, words, pairs, corrections, images }: Slices) {
         let row = 4 * self.display.row as usize;
         let band = self.rows[0] as usize * row..self.rows[1] as usize * row;
         let bands = self.display.images_mut(images, 0, self.count).map(|image| &mut image[band.clone()]).collect();
-        let inputs = Inputs { keyframes, motions, words, pairs };
+        let inputs = Inputs {
+            keyframes,
+            motions,
+            words,
+            pairs,
+            corrections: Some(corrections).filter(|_| self.calibrated != 0),
+        };
         if self.display.channels == 1 { self.tween::<1>(&inputs, bands) } else { self.tween::<3>(&inputs, bands) }
     }
 }
@@ -38,6 +45,7 @@ struct Inputs<'a> {
     motions: &'a [f32],
     words: &'a [u32],
     pairs: &'a [u32],
+    corrections: Option<&'a [u32]>,
 }
 
 /// One row of tiles in one image.
@@ -127,7 +135,10 @@ impl Tween {
                     let expected = from_red
                         .simd_eq(0)
                         .select(colours[0], from_red.simd_eq(3).select(colours[C - 1], colours[C / 2]));
-                    let seen = rate_at(words.tile(simd, x, y), pairs.tile(simd, x, y), frame);
+                    let mut seen = rate_at(words.tile(simd, x, y), pairs.tile(simd, x, y), frame);
+                    if let Some(corrections) = inputs.corrections {
+                        seen = corrected(seen, Tiles::new(corrections, grid, &grid.ring(1), 0).tile(simd, x, y));
+                    }
                     let [gain, doubt] = correction(expected, seen, unrest[lane]);
                     (colours, strip.doubts[first + lane]) = (array!(|c < C| (colours[c] * gain).min(1.0)), doubt);
                 }
@@ -153,7 +164,11 @@ impl Tween {
                         self.word_ring.row(inputs.words, grid, 0, y),
                         self.word_ring.unrolled(2).row(inputs.pairs, grid, 0, y),
                     );
-                    store(rates, x, rate_at(simd.words(word, x), simd.words(pair, x), frame));
+                    let mut seen = rate_at(simd.words(word, x), simd.words(pair, x), frame);
+                    if let Some(corrections) = inputs.corrections {
+                        seen = corrected(seen, simd.words(corrections, y * grid.stride as usize + x));
+                    }
+                    store(rates, x, seen);
                 }
             }
         }
@@ -183,6 +198,6 @@ fn correction<S: Simd>(expected: Floats<S>, seen: Floats<S>, unrest: f32) -> [f3
     let [bias, level, variance, squares, cross, energy] = array!(|k < 6| sums[k] / LANES as f32);
     let (explained, concern) = (variance * (CALM + (RESTLESS - CALM) * unrest), (unrest * UNREST_GAIN).min(1.0));
     let change = concern * bias / (level + 1e-6) * bias * bias / (bias * bias + BIAS_NOISE * explained + 1e-12);
-    let left = squares - 2.0 * change * cross + change * change * energy + CHANGE_DOUBT * bias * bias;
+    let left = squares - 2.0 * change * cross + change * change * energy;
     [1.0 + change, concern * (1.0 - explained / (left.max(0.0) + 1e-12)).max(0.0)]
 }

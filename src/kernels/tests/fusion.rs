@@ -192,7 +192,7 @@ fn about_tiles(rig: &mut Rig, keyframes: usize, planes: [f32; 6]) -> (Grid, Ring
 #[test]
 fn merge_aligns_exposures_and_leaves_out_one_that_is_unlike() {
     at_each_size(|rig, grid| {
-        let (velocity, bend) = ([0.3, -0.17], 0.05);
+        let (velocity, bend) = ([0.31, -0.17], 0.053);
         let exposures = grey_words(rig, 12, |k, x, y| {
             let time = 4.0 * k as f32 - 22.0;
             if k == 3 { 3.0 } else { texture(x - velocity[0] * time - bend * time.abs(), y - velocity[1] * time) }
@@ -258,6 +258,7 @@ fn tween_moves_the_keyframes_and_gives_way_to_tfi_only_where_restless() {
                 step: 1,
                 count: 8,
                 red: 0,
+                calibrated: 0,
             };
             rig.run(
                 tween,
@@ -266,6 +267,7 @@ fn tween_moves_the_keyframes_and_gives_way_to_tfi_only_where_restless() {
                     motions: &motions,
                     words: &words.buffer,
                     pairs: &pairs,
+                    corrections: &pairs,
                     images: &images,
                 },
             );

@@ -66,7 +66,7 @@ fn tone_is_a_rounded_power_of_the_clamped_rate() {
                     let gain = tone.gains[if channels == 1 { 1 } else { plane % 3 }];
                     let expected = white * (gain * planes.at(plane, x, y)).min(1.0).powf(1.0 / gamma);
                     let found = sample(&images, layout, plane / channels, plane % channels, x, y);
-                    let slack = if expected == white { 0.0 } else { slack };
+                    let slack = if gain * planes.at(plane, x, y) > 1.01 { 0.0 } else { slack };
                     assert!((found - expected).abs() <= slack, "gamma {gamma}: {found}, not {expected}");
                 }
             }

@@ -1,6 +1,8 @@
 use super::image::{PATTERNS, filled};
 use super::*;
-use crate::kernels::spike::{accumulate, borrow, fire, follow, interval, mean, neighbours, own_colour, pack};
+use crate::kernels::spike::{
+    accumulate, borrow, correct, fire, follow, interval, mean, mend, neighbours, own_colour, pack,
+};
 use crate::{Cfa, FrameLayout, Orientation};
 
 /// Five words, with rates from none at all to one spike a frame.
@@ -198,6 +200,43 @@ fn own_colour_and_borrow_divide_the_sums_and_fill_where_there_are_none() {
             let mosaic = rig.download(grid, &mosaic);
             rig.expect(grid, &planes, 2e-3, |c, x, y| {
                 if lacks(c, x, y) { filled(&mosaic, cfa, c, x, y) } else { ratio(c, x, y) }
+            });
+        }
+    });
+}
+
+#[test]
+fn correct_takes_out_dark_current_and_gain() {
+    at_each_size(|rig, grid| {
+        let (gains, darks, rates) =
+            (rig.noise(grid, 1, 0.5..2.0), rig.noise(grid, 1, 0.0..0.1), rig.noise(grid, 2, 0.0..1.0));
+        let words: Vec<_> =
+            gains.values.iter().zip(&darks.values).map(|(gain, dark)| correct::correction(*gain, *dark)).collect();
+        let (corrections, ring) = (rig.upload(&words), rig.ring(1, 2));
+        rig.run(
+            correct::Correct { grid, ring, rows: [0, grid.height], count: 2 },
+            correct::Buffers { corrections: &corrections, rates: &rates.buffer },
+        );
+        rig.expect(grid, &rates.buffer, 2e-4, |k, x, y| {
+            (rates.at(k, x, y) - darks.at(0, x, y)).max(0.0) / gains.at(0, x, y)
+        });
+    });
+}
+
+#[test]
+fn mend_copies_the_nearer_neighbour_or_averages_both() {
+    at_each_size(|rig, grid| {
+        for averages in [0, 1] {
+            let (rates, ring) = (rig.noise(grid, 2, 0.0..1.0), rig.ring(0, 2));
+            let stuck: Vec<_> = (0..grid.height).map(|y| [0, 2, 4, 0].map(|x| y * grid.stride + x)).collect();
+            let (stuck, planes) = (rig.upload(&stuck), rates.buffer.as_bits());
+            rig.run(
+                mend::Mend { ring, entries: [0, grid.height], count: 2, averages },
+                mend::Buffers { stuck: &stuck, planes: &planes },
+            );
+            rig.expect(grid, &rates.buffer, 0.0, |k, x, y| {
+                let stored = |x: usize| rates.values[k * grid.len() + (y as u32 * grid.stride) as usize + x];
+                if x == 0 { (stored(2) + stored(2 + 2 * averages as usize)) / 2.0 } else { rates.at(k, x, y) }
             });
         }
     });

@@ -1,0 +1,199 @@
+//! What a stream's own bits show of its layout.
+//!
+//! A pixel that has just fired has lost its charge, so its bits in neighbouring frames coincide less than any others
+//! do. That gives the frame length. Neighbouring rows then look alike at just one width.
+
+use realfft::RealFftPlanner;
+
+use super::Bytes;
+use crate::{FrameLayout, Result, Size};
+
+/// Sizes that cameras and data sets use. They are tried when pixels show no memory of their last spike.
+pub const COMMON_SIZES: [(u32, u32); 6] = [(400, 250), (416, 250), (1000, 1000), (250, 250), (800, 500), (1280, 720)];
+/// The shortest frame, in bytes, and the shortest side, that are looked for.
+const SHORTEST: usize = 32;
+/// Standard deviations at which chance is ruled out.
+const CERTAIN: f64 = 7.0;
+
+/// Up to `most` bytes from the middle, where a simulated sensor's pixels no longer fire in step.
+fn sample(bytes: &mut dyn Bytes, most: usize, alignment: usize) -> Result<Vec<u8>> {
+    let start = bytes.len().unwrap_or(0).saturating_sub(most as u64) / 2;
+    bytes.take(start - start % alignment as u64, most)
+}
+
+fn coincidences(early: &[u8], late: &[u8]) -> f64 {
+    let words = early.as_chunks().0.iter().zip(late.as_chunks().0);
+    words.map(|(a, b)| u64::from((u64::from_ne_bytes(*a) & u64::from_ne_bytes(*b)).count_ones())).sum::<u64>() as f64
+}
+
+/// How many standard deviations fewer spikes coincide at this lag than at any of its neighbours.
+fn dip(sample: &[u8], lag: usize) -> f64 {
+    const NEAR: usize = 6;
+    let Some(span) = sample.len().checked_sub(lag + NEAR).filter(|_| lag >= SHORTEST) else { return 0.0 };
+    let at = |lag: usize| coincidences(&sample[..span], &sample[lag..]);
+    let least = (lag - NEAR..=lag + NEAR).filter(|&other| other != lag).map(at).fold(f64::INFINITY, f64::min);
+    // Nearly full frames vary as little as nearly empty ones.
+    (least - at(lag)) / (least.min(8.0 * span as f64 - least) + 1.0).sqrt()
+}
+
+/// Whether frames of this length, or a multiple of the true one, are evident.
+pub fn repeats_at(bytes: &mut dyn Bytes, frame_bytes: usize) -> Result<bool> {
+    Ok(dip(&sample(bytes, frame_bytes + (1 << 18), 1)?, frame_bytes) > CERTAIN)
+}
+
+/// The bytes in a frame. Short samples come first, as they settle most recordings.
+pub fn frame_length(bytes: &mut dyn Bytes) -> Result<Option<usize>> {
+    for most in [1 << 18, 1 << 20, 1 << 22] {
+        let sample = sample(bytes, most, 1)?;
+        if let Some((lag, depth)) =
+            deepest_lags(&sample).into_iter().map(|lag| (lag, dip(&sample, lag))).find(|(_, depth)| *depth > CERTAIN)
+        {
+            // Dark pixels stay quiet for several frames, so the dip repeats.
+            return Ok((SHORTEST..=lag).find(|&shorter| lag % shorter == 0 && dip(&sample, shorter) >= depth / 2.0));
+        }
+        if sample.len() < most {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+/// The few lags at which the autocorrelation is most negative.
+fn deepest_lags(sample: &[u8]) -> Vec<usize> {
+    let len = (2 * sample.len()).next_power_of_two().max(4 * SHORTEST);
+    let mut planner = RealFftPlanner::<f32>::new();
+    let (forward, inverse) = (planner.plan_fft_forward(len), planner.plan_fft_inverse(len));
+    // Signs in pairs cancel a smooth scene and a mosaic, and leave each pixel's own timing.
+    let timing = |byte: &u8| (byte & 0x33).count_ones() as f32 - (byte & 0xcc).count_ones() as f32;
+    let mut signal: Vec<f32> = sample.iter().map(timing).collect();
+    signal.resize(len, 0.0);
+    let mut spectrum = forward.make_output_vec();
+    forward.process(&mut signal, &mut spectrum).expect("the lengths are the plan's");
+    spectrum.iter_mut().for_each(|bin| *bin = bin.norm_sqr().into());
+    inverse.process(&mut spectrum, &mut signal).expect("a power spectrum is real");
+    let mut lags: Vec<usize> = (SHORTEST..sample.len()).collect();
+    let few = lags.len().min(8);
+    if few < lags.len() {
+        lags.select_nth_unstable_by(few, |a, b| signal[*a].total_cmp(&signal[*b]));
+    }
+    lags.truncate(few);
+    lags.sort_by(|a, b| signal[*a].total_cmp(&signal[*b]));
+    lags
+}
+
+/// How often each stored bit is set in some frames.
+pub struct Counts(Vec<u8>);
+
+impl Counts {
+    /// Enough frames to see a dark scene, and few enough to be quick for a large one.
+    pub fn frames_wanted(frame_bytes: usize) -> usize {
+        ((2 << 20) / frame_bytes).clamp(8, 96)
+    }
+
+    pub fn of(frames: &[u8], frame_bytes: usize) -> Self {
+        // A byte's eight bits, each in a byte of its own, add up at once.
+        let spread: [u64; 256] =
+            std::array::from_fn(|byte| u64::from_ne_bytes(std::array::from_fn(|bit| (byte >> bit & 1) as u8)));
+        let mut counts = vec![0u64; frame_bytes];
+        for frame in frames.chunks_exact(frame_bytes).take(255) {
+            counts.iter_mut().zip(frame).for_each(|(counts, &byte)| *counts += spread[usize::from(byte)]);
+        }
+        Self(bytemuck::pod_collect_to_vec(&counts))
+    }
+
+    pub fn sampled(bytes: &mut dyn Bytes, frame_bytes: usize) -> Result<Self> {
+        Ok(Self::of(&sample(bytes, Self::frames_wanted(frame_bytes) * frame_bytes, frame_bytes)?, frame_bytes))
+    }
+
+    /// Every size whose frames have this length.
+    pub fn possible_sizes(&self) -> Vec<Size> {
+        let (bits, least) = (self.0.len() as u64, SHORTEST as u64 / 2);
+        let fitting = (least..=Size::MAX_SIDE.into()).filter(|width| bits % width < 8 && bits / width >= least);
+        fitting.filter_map(|width| Size::new(width, bits / width).ok()).collect()
+    }
+
+    /// The size at which edges continue from row to row.
+    pub fn size(&self) -> Option<Size> {
+        // Four pixels less the next four: blind to a mosaic's colours.
+        let slope = |pixels: &[u8; 8]| (0..4).map(|k| i16::from(pixels[k]) - i16::from(pixels[k + 4])).sum::<i16>();
+        let slopes: Vec<i16> = self.0.array_windows().map(slope).collect();
+        let likeness = |lag: usize| {
+            // Every eighth shares no pixels with the last.
+            let pairs = slopes.iter().zip(slopes.get(lag..).unwrap_or_default()).step_by(8);
+            let (sum, squares) = pairs
+                .map(|(a, b)| f64::from(*a) * f64::from(*b))
+                .fold((0.0, 1.0), |(sum, squares), x| (sum + x, squares + x * x));
+            (sum, sum / squares.sqrt())
+        };
+        let scored: Vec<_> =
+            self.possible_sizes().into_iter().map(|size| (size, likeness(size.width as usize))).collect();
+        let &(best, (most, _)) = scored.iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
+        // In a mosaic, rows two apart are the most alike.
+        let evident = |&&(size, (sum, certainty)): &&(Size, (f64, f64))| {
+            [1, 2].map(|rows| rows * size.width).contains(&best.width) && sum > most / 5.0 && certainty > CERTAIN / 1.5
+        };
+        scored.iter().find(evident).map(|&(size, _)| size)
+    }
+
+    fn mean(&self, layout: FrameLayout, columns: std::ops::Range<usize>) -> f64 {
+        let rows = self.0.chunks_exact(layout.row_bits as usize);
+        rows.flat_map(|row| &row[columns.clone()]).map(|&count| f64::from(count)).sum::<f64>() / columns.len() as f64
+    }
+
+    /// Whether the columns from `width` on are padding: unlike the picture beside them.
+    pub fn is_padded_after(&self, layout: FrameLayout, width: usize) -> bool {
+        let (picture, extra) =
+            (self.mean(layout, width - 16..width), self.mean(layout, width..layout.row_bits as usize));
+        !(0.7 * picture..=1.4 * picture).contains(&extra)
+    }
+
+    /// Whether the four sites of a 2x2 block plainly differ, and in a way that stripes don't explain.
+    pub fn is_mosaic(&self, layout: FrameLayout) -> bool {
+        const SIDE: usize = 16;
+        /// The share of the level by which they must differ. Grey sensors' odd and even rows differ by less.
+        const PLAIN: f64 = 0.02;
+        // A block's level, and its contrast between columns, between rows, and as a chessboard.
+        let block = |left: usize, top: usize| {
+            let mut sites = [0.0; 4];
+            for (x, y) in (0..SIDE * SIDE / 2).map(|k| (left + k % SIDE, top + k / SIDE)) {
+                sites[x % 2 + y % 2 * 2] += f64::from(self.0[y * layout.row_bits as usize + x]);
+            }
+            let [a, b, c, d] = sites;
+            [a + b + c + d, a - b + c - d, a + b - c - d, a - b - c + d]
+        };
+        let (mut sums, mut squares) = ([0.0; 4], [0.0; 4]);
+        for top in (0..layout.size.height as usize / SIDE).map(|k| k * SIDE) {
+            for left in (0..layout.size.width as usize / SIDE).map(|k| k * SIDE) {
+                // Two halves share their colour, but not their noise.
+                let (upper, lower) = (block(left, top), block(left, top + SIDE / 2));
+                for k in 0..4 {
+                    sums[k] += upper[k] * lower[k];
+                    squares[k] += (upper[k] * lower[k]).powi(2);
+                }
+            }
+        }
+        let plain = |k: usize| sums[k] > PLAIN * PLAIN * sums[0] && sums[k] > 3.0 * squares[k].sqrt();
+        (plain(1) && plain(2)) || plain(3)
+    }
+}
+
+/// Whether a dip at half this odd length shows two frames that share a byte.
+pub fn is_two_unpadded_frames(bytes: &mut dyn Bytes, frame_bytes: usize) -> Result<bool> {
+    let sample = sample(bytes, frame_bytes + (1 << 18), 1)?;
+    let shifted: Vec<u8> = sample.array_windows().map(|[low, high]| low >> 4 | high << 4).collect();
+    let at = |lag: usize| {
+        coincidences(&sample[..shifted.len().saturating_sub(frame_bytes)], shifted.get(lag..).unwrap_or_default())
+    };
+    let near = at(frame_bytes / 2 - 1).min(at(frame_bytes / 2 + 1));
+    Ok(frame_bytes % 2 == 1 && near - at(frame_bytes / 2) > CERTAIN * (near + 1.0).sqrt())
+}
+
+/// Whether pixels along a row avoid firing together, as only one pixel's frames do.
+pub fn time_runs_along_rows(frames: &[u8], frame_bytes: usize) -> bool {
+    let count = |gap: u32| frames.iter().map(|byte| f64::from((byte & byte >> gap & 0xf).count_ones())).sum::<f64>();
+    let (beside, across_frames) = (count(1), coincidences(frames, frames.get(frame_bytes..).unwrap_or_default()) / 2.0);
+    let further = count(3).max(count(4));
+    beside < 0.7 * further.min(across_frames)
+        && further - beside > CERTAIN * further.sqrt()
+        && count(2) < 1.2 * count(3)
+}

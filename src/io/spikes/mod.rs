@@ -1,0 +1,154 @@
+//! Spike recordings in the forms that people have them. Every form is read as plain stored frames.
+
+mod array;
+mod bytes;
+mod content;
+mod fortran;
+mod npz;
+mod open;
+mod sidecar;
+mod tagged;
+
+use std::path::PathBuf;
+
+pub use array::{Packed, floats_of};
+use bytes::Bytes;
+pub use open::OpenOptions;
+pub use sidecar::Sidecar;
+
+use crate::error::bad_input;
+use crate::{Cfa, FrameLayout, Result};
+
+/// Frames in the layout that a [`Recording`] states.
+trait Source: Send {
+    /// A stream's length is known only once its end has been read.
+    fn length(&self) -> Option<u64>;
+
+    /// As [`Recording::read`].
+    fn read(&mut self, first: u64, frames: &mut [u8]) -> Result<usize>;
+
+    /// What was wrong with the part read so far.
+    fn damage(&self) -> Option<String>;
+}
+
+/// Frames that are stored just as they are read.
+struct Plain {
+    bytes: Box<dyn Bytes>,
+    frame_bytes: u64,
+}
+
+impl Source for Plain {
+    fn length(&self) -> Option<u64> {
+        Some(self.bytes.len()? / self.frame_bytes)
+    }
+
+    fn read(&mut self, first: u64, frames: &mut [u8]) -> Result<usize> {
+        let whole = frames.len() - frames.len() % self.frame_bytes as usize;
+        Ok(self.bytes.read_at(first.saturating_mul(self.frame_bytes), &mut frames[..whole])?
+            / self.frame_bytes as usize)
+    }
+
+    fn damage(&self) -> Option<String> {
+        let extra = self.bytes.len()? % self.frame_bytes;
+        (extra > 0).then(|| format!("the last frame is cut off after {extra} bytes, and left out"))
+    }
+}
+
+/// How a fact about a recording is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    /// The caller said so.
+    Option,
+    /// A sidecar says so.
+    Sidecar,
+    /// The file's header or tags say so.
+    Header,
+    /// The spikes show it.
+    Content,
+    /// Nothing can show it, and this is usual for the form.
+    Assumed,
+}
+
+/// What was found out on opening a recording, and how.
+#[derive(Clone, Debug)]
+pub struct Findings {
+    /// Such as "tagged .dat in 3 files".
+    pub form: String,
+    /// How the size is known.
+    pub size: Evidence,
+    /// How the orientation is known.
+    pub orientation: Evidence,
+    /// How the colour pattern is known, or that there is one whose colours are unknown.
+    pub cfa: Evidence,
+    /// Spikes a frame at white, if a sidecar says.
+    pub light: Option<f32>,
+}
+
+/// An open recording.
+pub struct Recording {
+    path: PathBuf,
+    source: Box<dyn Source>,
+    layout: FrameLayout,
+    /// `None` for a mosaic of unknown colours.
+    cfa: Option<Cfa>,
+    findings: Findings,
+}
+
+impl Recording {
+    /// Frames that are in memory.
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static, layout: FrameLayout, cfa: Cfa) -> Self {
+        let source = Box::new(Plain { bytes: Box::new(bytes::Memory(bytes)), frame_bytes: layout.bytes() as u64 });
+        let (size, orientation) = (Evidence::Option, Evidence::Option);
+        let findings = Findings { form: "memory".into(), size, orientation, cfa: Evidence::Option, light: None };
+        Self { path: "memory".into(), source, layout, cfa: Some(cfa), findings }
+    }
+
+    /// How [`Recording::read`] lays out a frame.
+    pub fn layout(&self) -> FrameLayout {
+        self.layout
+    }
+
+    /// The colour pattern. It is an error if there is one that nothing names: spikes can't tell red from blue.
+    pub fn cfa(&self) -> Result<Cfa> {
+        self.cfa.ok_or_else(|| {
+            bad_input!(
+                "{:?} is a colour mosaic, but nothing names its pattern; add --cfa rggb, bggr, grbg or gbrg \
+                 (simulated sets are mostly rggb, and the real camera bggr), or --cfa none for grey",
+                self.path
+            )
+        })
+    }
+
+    /// What was found out on opening it.
+    pub fn findings(&self) -> &Findings {
+        &self.findings
+    }
+
+    /// Its whole frames. A pipe's and a tagged stream's are known only once their end has been read.
+    pub fn length(&self) -> Option<u64> {
+        self.source.length()
+    }
+
+    /// Its whole frames, reading to the end if need be. That uses up a pipe.
+    pub fn count_frames(&mut self) -> Result<u64> {
+        self.read(u64::MAX, &mut vec![0; self.layout.bytes()])?;
+        Ok(self.length().unwrap_or(0))
+    }
+
+    /// Fills `frames` from frame `first` on, and counts the frames read. Fewer than fit means that the recording ends.
+    /// A pipe can go back only within its first 64 MiB.
+    pub fn read(&mut self, first: u64, frames: &mut [u8]) -> Result<usize> {
+        self.source.read(first, frames)
+    }
+
+    /// What was cut off or lost, as far as it has been read.
+    pub fn damage(&self) -> Option<String> {
+        self.source.damage()
+    }
+
+    /// So many frames at the start, or fewer where a pipe couldn't give them again.
+    pub(crate) fn rereadable(&self, frames: usize) -> usize {
+        if self.length().is_some() { frames } else { frames.min(bytes::REMEMBERED / 2 / self.layout.bytes()) }
+    }
+}

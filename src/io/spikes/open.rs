@@ -1,0 +1,314 @@
+//! Finds a recording's form and layout: from the options, then a sidecar, then the content.
+
+use std::path::{Path, PathBuf};
+
+use super::array::{self, Array};
+use super::bytes::{Files, Stream};
+use super::content::{self, COMMON_SIZES, Counts};
+use super::sidecar::Config;
+use super::tagged::{self, Tagged};
+use super::{Bytes, Evidence, Findings, Packed, Plain, Recording, Sidecar, Source, npz};
+use crate::error::{bad_input, require};
+use crate::io::numbered_files;
+use crate::{Cfa, Error, FrameLayout, Orientation, Result, Size};
+
+/// What the user knows of a recording. It wins over a sidecar, and that over the content.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct OpenOptions {
+    /// The frames' size, for files that don't say
+    #[arg(long, value_name = "WxH")]
+    pub size: Option<Size>,
+    /// The colour pattern of the upright image [default: the sidecar's, or none unless the content is a mosaic]
+    #[arg(long)]
+    pub cfa: Option<Cfa>,
+    /// How stored rows become upright [default: the sidecar's, or flip for a plain .dat and none for the rest]
+    #[arg(long)]
+    pub orient: Option<Orientation>,
+    /// The axis along which an array's bits are packed, lowest bit first
+    #[arg(long)]
+    pub packed: Option<Packed>,
+    /// The array to take from a .npz, where several could be the spikes
+    #[arg(long)]
+    pub key: Option<String>,
+}
+
+/// The first of these that is known, and how.
+fn first_known<T>(option: Option<T>, sidecar: Option<T>) -> Option<(T, Evidence)> {
+    option.map(|value| (value, Evidence::Option)).or(sidecar.map(|value| (value, Evidence::Sidecar)))
+}
+
+struct Opened {
+    source: Box<dyn Source>,
+    layout: FrameLayout,
+    form: String,
+    size: Evidence,
+}
+
+impl Recording {
+    /// Opens a `.dat`, `.npy` or `.npz` file, a folder of numbered `.dat` files, a pipe, or `-` for standard input.
+    /// The content decides the form, not the name.
+    pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+        Self::open_with(path, options, None)
+    }
+
+    /// Opens a recording from the same camera as `other`, which may be too dark to show its own layout.
+    pub fn open_like(path: &Path, options: &OpenOptions, other: &Self) -> Result<Self> {
+        let is_plain = other.findings.size != Evidence::Header;
+        Self::open_with(path, &OpenOptions { cfa: other.cfa, ..options.clone() }, is_plain.then_some(other.layout))
+    }
+
+    fn open_with(path: &Path, options: &OpenOptions, known: Option<FrameLayout>) -> Result<Self> {
+        let (mut bytes, container) = bytes_at(path)?;
+        let opening = bytes.take(0, tagged::SAMPLE)?;
+        require!(!opening.is_empty(), "{path:?} is empty; record or copy it again");
+        refuse_other_formats(path, &opening)?;
+        let is_array = opening.starts_with(array::MAGIC) || opening.starts_with(npz::MAGIC);
+        let array_options = options.packed.is_some() || options.key.is_some();
+        require!(is_array || !array_options, "{path:?} is not a NumPy array; leave out --packed and --key");
+
+        // `NAME.json` describes `NAME.dat`, not an array that was saved from it under the same name.
+        let has_sidecars =
+            path != "-" && !(options.size.is_some() && options.cfa.is_some() && options.orient.is_some());
+        let sidecar = if has_sidecars && !is_array { Sidecar::beside(path)? } else { None };
+        let config = if has_sidecars && sidecar.is_none() && (options.size.is_none() || options.cfa.is_none()) {
+            Config::above(path)?
+        } else {
+            None
+        };
+        let stated =
+            sidecar.as_ref().map(|sidecar| Size::new(sidecar.width.into(), sidecar.height.into())).transpose()?;
+        let stated = first_known(options.size, stated.or(config.as_ref().map(|config| config.size)));
+
+        let Opened { source, mut layout, form, size } = match tagged::recognise(&opening) {
+            _ if is_array => open_array(path, bytes, options, opening.starts_with(npz::MAGIC))?,
+            Some(start) => {
+                let (source, form) = (Box::new(Tagged::new(bytes, start)), "tagged .dat".into());
+                Opened { source, layout: tagged::LAYOUT, form, size: Evidence::Header }
+            }
+            None => open_plain(path, bytes, stated, known, &opening)?,
+        };
+        if let Some(given) = options.size.filter(|given| *given != layout.size) {
+            // Rows may be padded.
+            let fits = given.height == layout.size.height
+                && given.width <= layout.row_bits
+                && layout.row_bits - given.width <= 16;
+            require!(fits, "{path:?} says that its frames are {}, not {given}; leave out --size", layout.size);
+            layout.size = given;
+        }
+        let (orientation, cfa);
+        (layout.orientation, orientation) =
+            first_known(options.orient, sidecar.as_ref().map(|sidecar| sidecar.orientation))
+                .unwrap_or((layout.orientation, Evidence::Assumed));
+        let named = first_known(options.cfa, sidecar.as_ref().map(|sidecar| sidecar.cfa));
+        let findings = Findings {
+            form: form + &container,
+            size,
+            orientation,
+            cfa: Evidence::Content,
+            light: sidecar.and_then(|sidecar| sidecar.light),
+        };
+        let mut recording = Self { path: path.into(), source, layout, cfa: None, findings };
+
+        let frames = recording.opening_frames(if named.is_some() && !is_array {
+            1
+        } else {
+            Counts::frames_wanted(layout.bytes())
+        })?;
+        require!(!frames.is_empty(), "{path:?} holds less than one {} frame; check --size", layout.size);
+        require!(
+            !(is_array && options.packed.is_none() && content::time_runs_along_rows(&frames, layout.bytes())),
+            "time seems to be the last axis of {path:?}; save the spikes as (T, H, W)"
+        );
+        (recording.cfa, cfa) = match named {
+            Some((cfa, evidence)) => (Some(cfa), evidence),
+            None if config.is_some_and(|config| config.is_mosaic) => (None, Evidence::Sidecar),
+            None => ((!Counts::of(&frames, layout.bytes()).is_mosaic(layout)).then_some(Cfa::None), Evidence::Content),
+        };
+        recording.findings.cfa = cfa;
+        Ok(recording)
+    }
+
+    fn opening_frames(&mut self, most: usize) -> Result<Vec<u8>> {
+        let mut frames = vec![0; self.rereadable(most) * self.layout.bytes()];
+        let count = self.read(0, &mut frames)?;
+        frames.truncate(count * self.layout.bytes());
+        Ok(frames)
+    }
+}
+
+/// The bytes, and a few words on where they are if that isn't one file.
+fn bytes_at(path: &Path) -> Result<(Box<dyn Bytes>, String)> {
+    let piped = |reader| Ok((Box::new(Stream::pipe(path, reader)) as _, " from a pipe".into()));
+    if path == "-" {
+        return piped(Box::new(std::io::stdin()));
+    }
+    let kind = path.metadata().map_err(Error::reading(path))?;
+    if kind.is_dir() {
+        let parts = parts_in(path)?;
+        let container = format!(" in {} files", parts.len());
+        Ok((Box::new(Files::new(parts)?), container))
+    } else if kind.is_file() {
+        Ok((Box::new(Files::new(vec![path.into()])?), String::new()))
+    } else {
+        piped(Box::new(std::fs::File::open(path).map_err(Error::reading(path))?))
+    }
+}
+
+/// The files of a folder that is one stream: alike in name, but for a number that goes up evenly.
+fn parts_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let parts = numbered_files(folder, &["dat"])?;
+    require!(
+        !parts.is_empty(),
+        "{folder:?} holds no .dat files; give a recording, or a folder of 0.dat, 1.dat and so on"
+    );
+    let split = |path: &PathBuf| {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = stem.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        (name.to_lowercase(), stem[name.len()..].parse::<i128>().ok())
+    };
+    let mut step = None;
+    for [earlier, later] in parts.array_windows() {
+        let ((name, number), (next_name, next_number)) = (split(earlier), split(later));
+        let gap =
+            next_number.zip(number).map(|(next, number)| next - number).filter(|gap| name == next_name && *gap > 0);
+        require!(gap.is_some(), "{earlier:?} and {later:?} are not numbered parts of one stream; give one file");
+        require!(
+            *step.get_or_insert(gap) == gap,
+            "the parts around {earlier:?} are unevenly numbered, so one is missing; restore it, or move those after the gap"
+        );
+    }
+    Ok(parts)
+}
+
+fn refuse_other_formats(path: &Path, opening: &[u8]) -> Result<()> {
+    let text = encoding_rs::UTF_8.decode(opening).0;
+    // The sample may end inside a character.
+    let is_text = text
+        .trim_end_matches('\u{fffd}')
+        .chars()
+        .all(|letter| letter != '\u{fffd}' && (letter.is_whitespace() || !letter.is_control()));
+    let what = if opening.starts_with(b"version https://git-lfs") {
+        "a Git LFS pointer, not the recording; fetch that with git lfs pull"
+    } else if opening.starts_with(b"\x89HDF\r\n\x1a\n") || opening.starts_with(b"MATLAB ") {
+        "HDF5 or MATLAB data; in Python, read its spikes (often raw_spike) with h5py or scipy.io, and numpy.save them"
+    } else if opening.starts_with(b"\x1f\x8b\x08\x00") || opening.starts_with(b"\x1f\x8b\x08\x08") {
+        "compressed with gzip; pipe it in with zcat FILE | spikeglow reconstruct -"
+    } else if [&b"\x89PNG"[..], b"\xff\xd8\xff\xe0", b"\xff\xd8\xff\xe1"].iter().any(|magic| opening.starts_with(magic))
+        || opening.get(4..8) == Some(b"ftyp")
+    {
+        "a picture or a video, not spikes; spikeglow simulate spikes can record it"
+    } else if is_text && text.contains([' ', '\n']) && text.contains(char::is_alphanumeric) {
+        "text, not a spike stream; check that it is the right file, and fully downloaded"
+    } else {
+        return Ok(());
+    };
+    Err(bad_input!("{path:?} is {what}"))
+}
+
+fn open_array(path: &Path, bytes: Box<dyn Bytes>, options: &OpenOptions, is_archive: bool) -> Result<Opened> {
+    require!(path.is_file(), "an array can't be read from a pipe or a folder; give its file");
+    let (form, bytes) = match is_archive {
+        true => npz::find_spikes(path, options.key.as_deref())
+            .map(|(key, bytes)| (format!(".npz, array {key:?}"), bytes))?,
+        false => (".npy".into(), bytes),
+    };
+    let array = Array::open(path, bytes, options.packed)?;
+    Ok(Opened { layout: array.layout, source: Box::new(array), form, size: Evidence::Header })
+}
+
+fn open_plain(
+    path: &Path,
+    mut bytes: Box<dyn Bytes>,
+    stated: Option<(Size, Evidence)>,
+    known: Option<FrameLayout>,
+    opening: &[u8],
+) -> Result<Opened> {
+    let (layout, size) = match (stated, known.filter(|known| stated.is_none_or(|(size, _)| size == known.size))) {
+        (_, Some(known)) => (known, Evidence::Option),
+        (Some((size, evidence)), None) => (with_padding(path, &mut *bytes, size)?, evidence),
+        (None, None) => {
+            let only = |spike| {
+                opening.iter().all(|&byte| byte == 0 || byte == spike)
+                    && opening.contains(&spike)
+                    && opening.contains(&0)
+            };
+            require!(
+                !only(1) && !only(255),
+                "{path:?} seems to hold a byte for each pixel, not a bit; save it as a (T, H, W) .npy"
+            );
+            (layout_from_content(path, &mut *bytes)?, Evidence::Content)
+        }
+    };
+    let padding = if layout.row_bits > layout.size.width {
+        format!(", rows padded to {} bits", layout.row_bits)
+    } else {
+        String::new()
+    };
+    Ok(Opened {
+        source: Box::new(Plain { bytes, frame_bytes: layout.bytes() as u64 }),
+        layout,
+        form: format!("plain .dat{padding}"),
+        size,
+    })
+}
+
+/// A stated size doesn't say whether rows are padded.
+fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<FrameLayout> {
+    let plain = FrameLayout::plain(size);
+    if content::repeats_at(bytes, plain.bytes())? {
+        return Ok(plain);
+    }
+    let Some(frame_bytes) = content::frame_length(bytes)?.filter(|&length| length != plain.bytes()) else {
+        return Ok(plain);
+    };
+    let row_bits = (8 * frame_bytes / size.height as usize) as u32;
+    if frame_bytes % size.height as usize == 0 && (size.width..size.width + 64).contains(&row_bits) {
+        return Ok(FrameLayout { row_bits, ..plain });
+    }
+    log::warn!(
+        "warning: {path:?} seems to have frames of {frame_bytes} bytes, and {size} takes {}; check its size",
+        plain.bytes()
+    );
+    Ok(plain)
+}
+
+fn layout_from_content(path: &Path, bytes: &mut dyn Bytes) -> Result<FrameLayout> {
+    let common = COMMON_SIZES.map(|(width, height)| Size { width, height });
+    let (counts, candidates) = match content::frame_length(bytes)? {
+        Some(frame_bytes) => {
+            require!(
+                !content::is_two_unpadded_frames(bytes, frame_bytes)?,
+                "the frames of {path:?} don't start at whole bytes; save it as a (T, H, W) .npy"
+            );
+            let counts = Counts::sampled(bytes, frame_bytes)?;
+            let mut candidates = counts.possible_sizes();
+            candidates.sort_by_key(|size| (!common.contains(size), size.width.abs_diff(size.height)));
+            candidates.truncate(4);
+            (Some(counts), candidates)
+        }
+        None => {
+            // The whole file must then be whole frames, and the rows must line up at that very width.
+            let fitting =
+                |size: &Size| bytes.len().is_none_or(|len| len % FrameLayout::plain(*size).bytes() as u64 == 0);
+            let (candidates, mut evident): (Vec<_>, Vec<_>) =
+                (common.into_iter().filter(fitting).collect(), Vec::new());
+            for &size in &candidates {
+                let counts = Counts::sampled(bytes, FrameLayout::plain(size).bytes())?;
+                evident.extend((counts.size() == Some(size)).then_some(counts));
+            }
+            (evident.pop().filter(|_| evident.is_empty()), candidates)
+        }
+    };
+    let Some((size, counts)) = counts.and_then(|counts| Some((counts.size()?, counts))) else {
+        let names: Vec<_> = candidates.iter().map(Size::to_string).collect();
+        let guess = if names.is_empty() {
+            "it may not be a spike stream".into()
+        } else {
+            format!("{} would fit", names.join(" or "))
+        };
+        return Err(bad_input!("the content of {path:?} doesn't show its size ({guess}); give it with --size WxH"));
+    };
+    let layout = FrameLayout::plain(size);
+    let padded = size == Size { width: 416, height: 250 } && counts.is_padded_after(layout, 400);
+    Ok(if padded { FrameLayout { size: Size { width: 400, ..size }, ..layout } } else { layout })
+}

@@ -1,0 +1,210 @@
+//! One stream, in each form that people have it.
+
+mod common;
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use common::*;
+use spikeglow::bench::Clip;
+use spikeglow::io::{Evidence, OpenOptions, Packed, Recording};
+use spikeglow::sim::{Motion, MovingPhoto, Noise, SpikeSensor, sample_photo};
+use spikeglow::{Cfa, Orientation};
+use tempfile::TempDir;
+
+fn open(path: &Path, bytes: &[u8], options: OpenOptions) -> spikeglow::Result<Recording> {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, bytes).unwrap();
+    Recording::open(path, &options)
+}
+
+fn refusal(bytes: &[u8], options: OpenOptions) -> String {
+    open(&TempDir::new().unwrap().path().join("a.dat"), bytes, options).err().expect("it is refused").to_string()
+}
+
+fn clip(width: u64, height: u64, frames: u64) -> (Clip, Vec<u8>) {
+    let clip = Clip::new(&CPU, size(width, height), Cfa::None, frames).unwrap();
+    let pixels = upright(&mut clip.recording()).unwrap();
+    (clip, pixels)
+}
+
+/// With one entry for each array. The deflated ones are written as `numpy.savez_compressed` does.
+fn npz(arrays: &[(&str, &[u8])], deflate: bool) -> Vec<u8> {
+    let (mut body, mut directory) = (Vec::new(), Vec::new());
+    for (key, data) in arrays {
+        let (name, mut crc) = (format!("{key}.npy"), flate2::Crc::new());
+        crc.update(data);
+        let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(data).unwrap();
+        let stored = if deflate { encoder.finish().unwrap() } else { data.to_vec() };
+        let sizes = [crc.sum(), stored.len() as u32, data.len() as u32].map(u32::to_le_bytes).concat();
+        let common =
+            [&[20, 0, 0, 0, 8 * u8::from(deflate), 0, 0, 0, 33, 0], &sizes[..], &[name.len() as u8, 0, 0, 0]].concat();
+        directory.extend(
+            [b"PK\x01\x02\x14\x00", &common[..], &[0; 10], &(body.len() as u32).to_le_bytes(), name.as_bytes()]
+                .concat(),
+        );
+        body.extend([b"PK\x03\x04", &common[..], name.as_bytes(), &stored].concat());
+    }
+    let (count, places) =
+        (arrays.len() as u8, [directory.len() as u32, body.len() as u32].map(u32::to_le_bytes).concat());
+    [&body[..], &directory, b"PK\x05\x06\0\0\0\0", &[count, 0, count, 0], &places, &[0, 0]].concat()
+}
+
+#[test]
+fn the_content_shows_any_size_and_whether_it_is_a_mosaic() {
+    let folder = TempDir::new().unwrap();
+    for (width, height, light) in [(400, 250, 0.8), (250, 250, 0.08), (333, 217, 0.5), (96, 640, 1.0), (640, 480, 0.3)]
+    {
+        for cfa in [Cfa::None, Cfa::Gbrg] {
+            let noise = Noise { photons: Some(100.0), gain_spread: 0.03, ..Noise::default() };
+            let sensor = SpikeSensor { light, noise, ..SpikeSensor::ideal(size(width, height), cfa) };
+            let view = MovingPhoto::new(&sample_photo(), sensor.size, Motion::default()).at(0.0);
+            let bytes = sensor.record(&CPU, 50, |_| view.clone()).unwrap();
+            let recording =
+                open(&folder.path().join("a.dat"), &bytes[..bytes.len() - 99], OpenOptions::default()).unwrap();
+            assert_eq!((recording.layout().size, recording.length()), (sensor.size, Some(49)));
+            assert_eq!(recording.cfa().ok(), (cfa == Cfa::None).then_some(cfa), "{}", sensor.size);
+            assert!(recording.findings().size == Evidence::Content && recording.damage().unwrap().contains("cut off"));
+        }
+    }
+}
+
+#[test]
+fn padded_rows_are_found_with_or_without_the_size() {
+    let ((clip, pixels), folder) = (clip(400, 250, 50), TempDir::new().unwrap());
+    let padded: Vec<u8> = clip.bytes.chunks(50).flat_map(|row| [row, &[0, 0]].concat()).collect();
+    for size in [None, Some(size(400, 250))] {
+        let mut recording =
+            open(&folder.path().join("a.dat"), &padded, OpenOptions { size, ..OpenOptions::default() }).unwrap();
+        assert!(upright(&mut recording).unwrap() == pixels);
+    }
+    let wide = Clip::new(&CPU, size(416, 250), Cfa::None, 50).unwrap();
+    assert_eq!(
+        open(&folder.path().join("a.dat"), &wide.bytes, OpenOptions::default()).unwrap().layout(),
+        wide.layout()
+    );
+}
+
+#[test]
+fn a_folder_is_one_stream_unless_a_part_is_missing() {
+    let ((clip, pixels), folder) = (clip(120, 90, 60), TempDir::new().unwrap());
+    for (number, part) in clip.bytes.chunks(6001).enumerate() {
+        fs::write(folder.path().join(format!("{number}.dat")), part).unwrap();
+    }
+    fs::write(folder.path().join("._3.dat"), "a resource fork").unwrap();
+    assert!(upright(&mut Recording::open(folder.path(), &OpenOptions::default()).unwrap()).unwrap() == pixels);
+    fs::remove_file(folder.path().join("7.dat")).unwrap();
+    assert!(Recording::open(folder.path(), &OpenOptions::default()).err().unwrap().to_string().contains("missing"));
+}
+
+#[test]
+fn options_win_over_a_config_as_editors_save_it() {
+    let folder = TempDir::new().unwrap();
+    let (text, path) =
+        ("# 数据\r\nspike_w: 16 # px\r\nspike_h: '4'\r\nlabeled_data_type: [7]\r\n", folder.path().join("class/a.dat"));
+    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [text.as_bytes(), format!("\u{feff}{text}").as_bytes(), &utf16] {
+        fs::write(folder.path().join("config.yaml"), saved).unwrap();
+        let recording = open(&path, &[0x96; 80], OpenOptions::default()).unwrap();
+        assert!(recording.layout().size == size(16, 4) && recording.cfa().unwrap_err().to_string().contains("--cfa"));
+    }
+    let options = OpenOptions {
+        size: Some(size(8, 2)),
+        cfa: Some(Cfa::Bggr),
+        orient: Some(Orientation::None),
+        ..OpenOptions::default()
+    };
+    let recording = Recording::open(&path, &options).unwrap();
+    assert_eq!(
+        (recording.length(), recording.cfa().unwrap(), recording.layout().orientation),
+        (Some(40), Cfa::Bggr, Orientation::None)
+    );
+}
+
+#[test]
+fn arrays_of_every_type_order_and_packing_are_the_same_stream() {
+    const SHAPE: [usize; 3] = [43, 21, 37];
+    let ((_, pixels), folder) = (clip(37, 21, 43), TempDir::new().unwrap());
+    let same = |bytes: &[u8], packed| {
+        let mut recording =
+            open(&folder.path().join("array"), bytes, OpenOptions { packed, ..OpenOptions::default() }).unwrap();
+        upright(&mut recording).unwrap() == pixels
+    };
+    let in_fortran_order = |values: &[u8], [frames, height, width]: [usize; 3]| -> Vec<u8> {
+        (0..values.len())
+            .map(|i| values[(i % frames * height + i / frames % height) * width + i / frames / height])
+            .collect()
+    };
+    let spikes: [(&str, &[u8]); 7] = [
+        ("|b1", &[1]),
+        ("|u1", &[255]),
+        (">i2", &[0, 1]),
+        ("<f2", &[0, 0x3c]),
+        ("<f4", &255f32.to_le_bytes()),
+        (">f8", &1f64.to_be_bytes()),
+        ("<i8", &1i64.to_le_bytes()),
+    ];
+    for (dtype, spike) in spikes {
+        let widened =
+            |bits: &[u8]| bits.iter().flat_map(|bit| spike.iter().map(move |byte| byte * bit)).collect::<Vec<_>>();
+        assert!(same(&npy(dtype, false, &[1, 43, 21, 37], &widened(&pixels)), None), "{dtype}");
+        assert!(same(&npy(dtype, true, &SHAPE, &widened(&in_fortran_order(&pixels, SHAPE))), None), "{dtype}");
+    }
+    let along_width: Vec<u8> = pixels.chunks(37).flat_map(pack).collect();
+    let along_time: Vec<u8> = in_fortran_order(&pixels, SHAPE).chunks(43).flat_map(pack).collect();
+    assert!(same(&npy("|u1", false, &[43, 21, 5], &along_width), Some(Packed::Width)));
+    assert!(same(&npy("|u1", true, &[6, 21, 37], &along_time), Some(Packed::Time)));
+
+    let (spikes, label) = (npy("|u1", false, &SHAPE, &pixels), npy("<i8", false, &[], &[3; 8]));
+    let picture = npy("|u1", false, &[21, 37, 3], &[9; 21 * 37 * 3]);
+    for deflate in [false, true] {
+        assert!(same(&npz(&[("label", &label), ("arr_0", &spikes), ("gt", &picture)], deflate), None));
+    }
+    assert!(refusal(&npz(&[("left", &spikes), ("right", &spikes)], true), OpenOptions::default()).contains("--key"));
+    assert!(
+        refusal(&npz(&[("seq", &npy("|u1", false, &[43, 21, 5], &along_width))], true), OpenOptions::default())
+            .contains("--packed")
+    );
+    let mut spoilt = npz(&[("spk", &spikes)], true);
+    let checksum = spoilt.len() - 22 - 53 + 16;
+    spoilt[checksum] ^= 1;
+    assert!(refusal(&spoilt, OpenOptions::default()).contains("checksum"));
+}
+
+#[test]
+fn a_tagged_stream_reports_its_losses() {
+    let (pixels, folder) = (vec![1; 3_000_000], TempDir::new().unwrap());
+    let mut blocks = tagged_blocks(&pixels);
+    blocks.drain(2500..2507);
+    let mut recording =
+        open(&folder.path().join("a.dat"), &[&[7; 5][..], &blocks.concat()].concat(), OpenOptions::default()).unwrap();
+    assert_eq!(recording.count_frames().unwrap(), 3);
+    assert!(recording.damage().unwrap().starts_with("7 blocks were lost, from frame 1"));
+}
+
+#[test]
+fn what_is_not_spikes_is_named() {
+    let sized = || OpenOptions { size: Some(size(8, 8)), ..OpenOptions::default() };
+    let grey: Vec<u8> = (0..9 * 8 * 8).map(|i| i as u8).collect();
+    for (bytes, cause) in [
+        (&b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"[..], "Git LFS"),
+        ("<html>404: 没有找到</html>\n".as_bytes(), "text"),
+        (b"\x89HDF\r\n\x1a\n\0\0\0\0", "h5py"),
+        (include_bytes!("../assets/coffee.png"), "a picture"),
+        (&npy("|u1", false, &[9, 8, 8], &grey), "grey values"),
+        (&npy("<f4", false, &[9, 8, 8], &0.5f32.to_le_bytes().repeat(576)), "grey values"),
+        (&npy("|u1", false, &[72, 8], &grey), "(T, H, W)"),
+        (&npy("<U3", false, &[3, 8, 8], &grey), "bool, integers or floats"),
+        (&npy("|u1", false, &[9, 100_000, 100_000], &grey), "not a possible size"),
+    ] {
+        let message = refusal(bytes, sized());
+        assert!(message.contains(cause), "{message}");
+    }
+    let (_, pixels) = clip(60, 50, 64);
+    let time_last: Vec<u8> = (0..pixels.len()).map(|i| pixels[i % 64 * 3000 + i / 64]).collect();
+    assert!(refusal(&npy("|u1", false, &[50, 60, 64], &time_last), OpenOptions::default()).contains("last axis"));
+    assert!(refusal(&pixels, OpenOptions::default()).contains("a byte for each pixel"));
+    assert!(refusal(&vec![0; 250_000], OpenOptions::default()).contains("400x250 or 1000x1000 would fit"));
+}
