@@ -48,3 +48,7 @@ pub use pipelines::{
     FlowField, FlowPlanes, FlowSource, Guided, Method, Reconstructor, Settings, Side, flow_between, levels::Levels,
 };
 pub use sensor::{Cfa, FrameLayout, Orientation, Size};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;

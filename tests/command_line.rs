@@ -74,6 +74,8 @@ fn a_folder_of_frames_is_taken_in_numeric_order() {
 fn flow_between_instants_is_the_pan_and_guides_a_reconstruction() {
     let folder = folder_with_clip();
     let at = folder.path();
+    // A small view may hold only edges that run one way.
+    succeed(at, "simulate spikes photo.png --length 80 -o clip.dat --backend cpu");
     for words in ["--to 49 -o after.flo", "--to 31 -o before.flo", "--to 49 -o after.png"] {
         succeed(at, &format!("flow clip.dat --from 40 {words} --backend cpu"));
     }

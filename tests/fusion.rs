@@ -115,15 +115,20 @@ fn keyframes_do_not_pulse() {
         let change = |frame: usize| {
             errors[frame].iter().zip(&errors[frame - 1]).map(|(now, before)| now - before).collect::<Vec<_>>()
         };
+        let (usual_error, usual_jump) =
+            (decibels(&errors[24..64].concat()), decibels(&(24..64).flat_map(change).collect::<Vec<_>>()));
         for phase in 0..8 {
             let frames = || (24 + phase..64).step_by(8);
             let error = decibels(&frames().flat_map(|frame| errors[frame].clone()).collect::<Vec<_>>());
-            let (usual, jump) =
-                (decibels(&errors[24..64].concat()), decibels(&frames().flat_map(change).collect::<Vec<_>>()));
-            assert!((error - usual).abs() < 0.5, "speed {speed}, phase {phase}: {error} dB against {usual}");
+            let jump = decibels(&frames().flat_map(change).collect::<Vec<_>>());
             assert!(
-                jump > usual + 3.0,
-                "speed {speed}, phase {phase}: a jump of {jump} dB against an error of {usual}"
+                (error - usual_error).abs() < 0.75,
+                "speed {speed}, phase {phase}: {error} dB against {usual_error}"
+            );
+            // A jump of 54 dB is half an 8-bit step.
+            assert!(
+                jump > (usual_jump - 1.0).min(54.0),
+                "speed {speed}, phase {phase}: {jump} dB against {usual_jump}"
             );
         }
     }

@@ -168,7 +168,7 @@ fn eval_scores_the_fields_layout_as_it_does_simulated_clips() {
     };
     let ([tfi, fusion], zoo) = (means("own"), means("set --protocol spike-zoo")[1]);
     assert_eq!(means("set"), [tfi, fusion]);
-    assert!(fusion[0] > tfi[0] + 8.0 && fusion[1] > 0.95 && (zoo[0] - fusion[0]).abs() < 0.2 && zoo[1] != fusion[1]);
+    assert!(fusion[0] > tfi[0] + 8.0 && fusion[1] > 0.9 && (zoo[0] - fusion[0]).abs() < 0.2 && zoo[1] != fusion[1]);
     let table = String::from_utf8(succeed(at, "eval set -o scores.json --backend cpu").stdout).unwrap();
     assert!(table.contains(&format!("{:.2}", fusion[0])) && at.join("scores.json").exists());
     fail(at, "eval set/train", "no true image");

@@ -149,13 +149,11 @@ macro_rules! vectorised {
                 #[inline(always)]
                 |$simd| $body,
             ),
-            #[cfg(any())]
             (_, Some(set), _) => $crate::kernels::with_set(
                 set,
                 #[inline(always)]
                 |$simd| $body,
             ),
-            #[cfg(any())]
             (_, _, Some(set)) => $crate::kernels::with_set(
                 set,
                 #[inline(always)]

@@ -17,7 +17,7 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy itself refuses a header over 10,000 bytes.
 const LONGEST_HEADER: usize = 1 << 14;
 /// A petabyte: no file is larger, and no product of sizes overflows.
-const LARGEST: u64 = 1 << 50;
+const LARGEST: f64 = (1u64 << 50) as f64;
 
 /// The axis along which an array's bits are packed, lowest bit first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -55,6 +55,12 @@ impl Header {
         // A plain array has one pair of each. The parser's time doubles with each level of nesting.
         let brackets = text[10..].iter().filter(|byte| b"([{".contains(byte)).count();
         require!(brackets <= 4, "{path:?} holds records, not a plain array; save the spikes alone as (T, H, W)");
+        // The parser multiplies the sizes unchecked.
+        let numbers = text[10..]
+            .split(|byte| !byte.is_ascii_digit())
+            .filter_map(|digits| str::from_utf8(digits).ok()?.parse::<f64>().ok());
+        let claimed: f64 = numbers.map(|number| number.max(1.0)).product();
+        require!(claimed <= LARGEST, "{path:?} claims {claimed:.0e} bytes, more than any file holds; save it again");
         let header = NpyHeader::from_reader(text).map_err(|cause| damaged(&cause))?;
         let mut shape = header.shape().to_vec();
         while let Some(axis) = shape.iter().position(|&length| length == 1).filter(|_| shape.len() > 3) {
@@ -174,10 +180,6 @@ impl Array {
         let width = if packed == Some(Packed::Width) { row.saturating_mul(8) } else { row };
         let size = Size::new(width, height).map_err(|cause| bad_input!("{path:?}, read as (T, H, W): {cause}"))?;
         let slab_bytes = (height * row) as usize * values.size;
-        require!(
-            slabs <= LARGEST / slab_bytes as u64,
-            "{path:?} claims {slabs} frames, more than any file holds; save it again"
-        );
 
         let mut data: Box<dyn Bytes> = Box::new(Section { whole: bytes, start, len: slabs * slab_bytes as u64 });
         let present = data.len().unwrap_or(0) / slab_bytes as u64;

@@ -108,7 +108,9 @@ impl Counts {
     /// Every size whose frames have this length.
     pub fn possible_sizes(&self) -> Vec<Size> {
         let (bits, least) = (self.0.len() as u64, SHORTEST as u64 / 2);
-        let fitting = (least..=Size::MAX_SIDE.into()).filter(|width| bits % width < 8 && bits / width >= least);
+        // What is left over pads the last byte, and never fires.
+        let padding = self.0.iter().rev().take(7).take_while(|&&count| count == 0).count() as u64;
+        let fitting = (least..=Size::MAX_SIDE.into()).filter(|width| bits % width <= padding && bits / width >= least);
         fitting.filter_map(|width| Size::new(width, bits / width).ok()).collect()
     }
 
@@ -130,9 +132,12 @@ impl Counts {
         let &(best, (most, _)) = scored.iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
         // In a mosaic, rows two apart are the most alike.
         let evident = |&&(size, (sum, certainty)): &&(Size, (f64, f64))| {
-            [1, 2].map(|rows| rows * size.width).contains(&best.width) && sum > most / 5.0 && certainty > CERTAIN / 1.5
+            (1..=4).any(|rows| rows * size.width == best.width) && sum > most / 5.0 && certainty > CERTAIN / 1.5
         };
-        scored.iter().find(evident).map(|&(size, _)| size)
+        let &(found, _) = scored.iter().find(evident)?;
+        // Slanted edges line up at a slightly wrong width too.
+        let rival = scored.iter().any(|(size, (sum, _))| size.width % found.width != 0 && *sum > 0.7 * most);
+        (!rival).then_some(found)
     }
 
     fn mean(&self, layout: FrameLayout, columns: std::ops::Range<usize>) -> f64 {
@@ -192,8 +197,7 @@ pub fn is_two_unpadded_frames(bytes: &mut dyn Bytes, frame_bytes: usize) -> Resu
 pub fn time_runs_along_rows(frames: &[u8], frame_bytes: usize) -> bool {
     let count = |gap: u32| frames.iter().map(|byte| f64::from((byte & byte >> gap & 0xf).count_ones())).sum::<f64>();
     let (beside, across_frames) = (count(1), coincidences(frames, frames.get(frame_bytes..).unwrap_or_default()) / 2.0);
-    let further = count(3).max(count(4));
-    beside < 0.7 * further.min(across_frames)
-        && further - beside > CERTAIN * further.sqrt()
-        && count(2) < 1.2 * count(3)
+    // An odd gap meets the same colours of a mosaic.
+    let further = count(3);
+    beside < 0.97 * further.min(across_frames) && further - beside > CERTAIN * further.sqrt()
 }

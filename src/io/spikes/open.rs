@@ -255,7 +255,7 @@ fn open_plain(
 /// A stated size doesn't say whether rows are padded.
 fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<FrameLayout> {
     let plain = FrameLayout::plain(size);
-    if content::repeats_at(bytes, plain.bytes())? {
+    if bytes.len().is_some_and(|len| len < plain.bytes() as u64) || content::repeats_at(bytes, plain.bytes())? {
         return Ok(plain);
     }
     let Some(frame_bytes) = content::frame_length(bytes)?.filter(|&length| length != plain.bytes()) else {
