@@ -88,6 +88,20 @@ fn padded_rows_are_found_with_or_without_the_size() {
 }
 
 #[test]
+fn frames_that_share_a_byte_are_found() {
+    for (width, height, given) in [(250, 250, false), (123, 77, true)] {
+        let ((clip, pixels), folder) = (clip(width, height, 51), TempDir::new().unwrap());
+        let options = OpenOptions {
+            size: given.then_some(clip.sensor.size),
+            orient: Some(Orientation::None),
+            ..OpenOptions::default()
+        };
+        let mut recording = open(&folder.path().join("a.dat"), &pack(&pixels), options).unwrap();
+        assert!(upright(&mut recording).unwrap() == pixels && recording.damage().is_none());
+    }
+}
+
+#[test]
 fn a_folder_is_one_stream_unless_a_part_is_missing() {
     let ((clip, pixels), folder) = (clip(120, 90, 60), TempDir::new().unwrap());
     for (number, part) in clip.bytes.chunks(6001).enumerate() {

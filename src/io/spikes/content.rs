@@ -6,6 +6,7 @@
 use realfft::RealFftPlanner;
 
 use super::Bytes;
+use super::bytes::REMEMBERED;
 use crate::{FrameLayout, Result, Size};
 
 /// Sizes that cameras and data sets use. They are tried when pixels show no memory of their last spike.
@@ -15,9 +16,9 @@ const SHORTEST: usize = 32;
 /// Standard deviations at which chance is ruled out.
 const CERTAIN: f64 = 7.0;
 
-/// Up to `most` bytes from the middle, where a simulated sensor's pixels no longer fire in step.
+/// Up to `most` bytes from two fifths of the way in, where a simulated sensor's pixels no longer fire in step.
 fn sample(bytes: &mut dyn Bytes, most: usize, alignment: usize) -> Result<Vec<u8>> {
-    let start = bytes.len().unwrap_or(0).saturating_sub(most as u64) / 2;
+    let start = bytes.len().unwrap_or(0).saturating_sub(most as u64) / 5 * 2;
     bytes.take(start - start % alignment as u64, most)
 }
 
@@ -26,19 +27,30 @@ fn coincidences(early: &[u8], late: &[u8]) -> f64 {
     words.map(|(a, b)| u64::from((u64::from_ne_bytes(*a) & u64::from_ne_bytes(*b)).count_ones())).sum::<u64>() as f64
 }
 
-/// How many standard deviations fewer spikes coincide at this lag than at any of its neighbours.
-fn dip(sample: &[u8], lag: usize) -> f64 {
+/// How many standard deviations fewer spikes of `early` coincide with `late` at this lag than at any of its neighbours.
+fn dip_between(early: &[u8], late: &[u8], lag: usize) -> f64 {
     const NEAR: usize = 6;
-    let Some(span) = sample.len().checked_sub(lag + NEAR).filter(|_| lag >= SHORTEST) else { return 0.0 };
-    let at = |lag: usize| coincidences(&sample[..span], &sample[lag..]);
+    let Some(span) = late.len().checked_sub(lag + NEAR).filter(|_| lag >= SHORTEST) else { return 0.0 };
+    let at = |lag: usize| coincidences(&early[..span], &late[lag..]);
     let least = (lag - NEAR..=lag + NEAR).filter(|&other| other != lag).map(at).fold(f64::INFINITY, f64::min);
     // Nearly full frames vary as little as nearly empty ones.
     (least - at(lag)) / (least.min(8.0 * span as f64 - least) + 1.0).sqrt()
 }
 
-/// Whether frames of this length, or a multiple of the true one, are evident.
-pub fn repeats_at(bytes: &mut dyn Bytes, frame_bytes: usize) -> Result<bool> {
-    Ok(dip(&sample(bytes, frame_bytes + (1 << 18), 1)?, frame_bytes) > CERTAIN)
+fn dip(sample: &[u8], lag: usize) -> f64 {
+    dip_between(sample, sample, lag)
+}
+
+/// Whether frames of so many bits, or a whole number of shorter ones, are evident.
+pub fn repeats_at(bytes: &mut dyn Bytes, bits: usize) -> Result<bool> {
+    let early = sample(bytes, bits / 8 + (1 << 18), 1)?;
+    let late: Vec<u8> = shifted(&early, bits % 8).collect();
+    Ok(dip_between(&early, &late, bits / 8) > CERTAIN)
+}
+
+/// The bytes that start so many bits into each of these.
+pub fn shifted(bytes: &[u8], bits: usize) -> impl Iterator<Item = u8> {
+    bytes.array_windows().map(move |pair| (u16::from_le_bytes(*pair) >> bits) as u8)
 }
 
 /// The bytes in a frame. Short samples come first, as they settle most recordings.
@@ -48,8 +60,12 @@ pub fn frame_length(bytes: &mut dyn Bytes) -> Result<Option<usize>> {
         if let Some((lag, depth)) =
             deepest_lags(&sample).into_iter().map(|lag| (lag, dip(&sample, lag))).find(|(_, depth)| *depth > CERTAIN)
         {
-            // Dark pixels stay quiet for several frames, so the dip repeats.
-            return Ok((SHORTEST..=lag).find(|&shorter| lag % shorter == 0 && dip(&sample, shorter) >= depth / 2.0));
+            // Dark pixels stay quiet for several frames, so the dip repeats. A repeated frame could hide the first.
+            let opening = bytes.take(0, most)?;
+            let is_frame = |&shorter: &usize| {
+                lag % shorter == 0 && dip(&sample, shorter).max(dip(&opening, shorter)) >= depth / 2.0
+            };
+            return Ok((SHORTEST..=lag).find(is_frame));
         }
         if sample.len() < most {
             break;
@@ -101,8 +117,15 @@ impl Counts {
         Self(bytemuck::pod_collect_to_vec(&counts))
     }
 
-    pub fn sampled(bytes: &mut dyn Bytes, frame_bytes: usize) -> Result<Self> {
-        Ok(Self::of(&sample(bytes, Self::frames_wanted(frame_bytes) * frame_bytes, frame_bytes)?, frame_bytes))
+    /// From a few frames, or from many if a few don't show the size.
+    pub fn sampled(bytes: &mut dyn Bytes, frame_bytes: usize) -> Result<(Self, Option<Size>)> {
+        let mut count = |frames: usize| {
+            let counts = Self::of(&sample(bytes, frames * frame_bytes, frame_bytes)?, frame_bytes);
+            let size = counts.size();
+            Ok((counts, size))
+        };
+        let few = count(Self::frames_wanted(frame_bytes))?;
+        if few.1.is_some() { Ok(few) } else { count((REMEMBERED / 2 / frame_bytes).min(255)) }
     }
 
     /// Every size whose frames have this length.
@@ -115,7 +138,7 @@ impl Counts {
     }
 
     /// The size at which edges continue from row to row.
-    pub fn size(&self) -> Option<Size> {
+    fn size(&self) -> Option<Size> {
         // Four pixels less the next four: blind to a mosaic's colours.
         let slope = |pixels: &[u8; 8]| (0..4).map(|k| i16::from(pixels[k]) - i16::from(pixels[k + 4])).sum::<i16>();
         let slopes: Vec<i16> = self.0.array_windows().map(slope).collect();
@@ -132,7 +155,7 @@ impl Counts {
         let &(best, (most, _)) = scored.iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
         // In a mosaic, rows two apart are the most alike.
         let evident = |&&(size, (sum, certainty)): &&(Size, (f64, f64))| {
-            (1..=4).any(|rows| rows * size.width == best.width) && sum > most / 5.0 && certainty > CERTAIN / 1.5
+            (1..=4).any(|rows| rows * size.width == best.width) && sum > 0.45 * most && certainty > CERTAIN / 1.5
         };
         let &(found, _) = scored.iter().find(evident)?;
         // Slanted edges line up at a slightly wrong width too.
@@ -180,17 +203,6 @@ impl Counts {
         let plain = |k: usize| sums[k] > PLAIN * PLAIN * sums[0] && sums[k] > 3.0 * squares[k].sqrt();
         (plain(1) && plain(2)) || plain(3)
     }
-}
-
-/// Whether a dip at half this odd length shows two frames that share a byte.
-pub fn is_two_unpadded_frames(bytes: &mut dyn Bytes, frame_bytes: usize) -> Result<bool> {
-    let sample = sample(bytes, frame_bytes + (1 << 18), 1)?;
-    let shifted: Vec<u8> = sample.array_windows().map(|[low, high]| low >> 4 | high << 4).collect();
-    let at = |lag: usize| {
-        coincidences(&sample[..shifted.len().saturating_sub(frame_bytes)], shifted.get(lag..).unwrap_or_default())
-    };
-    let near = at(frame_bytes / 2 - 1).min(at(frame_bytes / 2 + 1));
-    Ok(frame_bytes % 2 == 1 && near - at(frame_bytes / 2) > CERTAIN * (near + 1.0).sqrt())
 }
 
 /// Whether pixels along a row avoid firing together, as only one pixel's frames do.

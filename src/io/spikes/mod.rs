@@ -4,6 +4,7 @@ mod array;
 mod bytes;
 mod content;
 mod fortran;
+mod headerless;
 mod npz;
 mod open;
 mod sidecar;
@@ -31,25 +32,39 @@ trait Source: Send {
     fn damage(&self) -> Option<String>;
 }
 
-/// Frames that are stored just as they are read.
+/// Frames that follow one another with no header.
 struct Plain {
     bytes: Box<dyn Bytes>,
-    frame_bytes: u64,
+    /// From one frame to the next. Not whole bytes where a whole recording was packed at once.
+    frame_bits: u64,
 }
 
 impl Source for Plain {
     fn length(&self) -> Option<u64> {
-        Some(self.bytes.len()? / self.frame_bytes)
+        Some(8 * self.bytes.len()? / self.frame_bits)
     }
 
     fn read(&mut self, first: u64, frames: &mut [u8]) -> Result<usize> {
-        let whole = frames.len() - frames.len() % self.frame_bytes as usize;
-        Ok(self.bytes.read_at(first.saturating_mul(self.frame_bytes), &mut frames[..whole])?
-            / self.frame_bytes as usize)
+        let (frame_bytes, start) = (self.frame_bits.div_ceil(8) as usize, first.saturating_mul(self.frame_bits));
+        let room = frames.len() / frame_bytes;
+        if self.frame_bits.is_multiple_of(8) {
+            return Ok(self.bytes.read_at(start / 8, &mut frames[..room * frame_bytes])? / frame_bytes);
+        }
+        let (skipped, frame_bits) = ((start % 8) as usize, self.frame_bits as usize);
+        let mut stored = self.bytes.take(start / 8, (skipped + room * frame_bits).div_ceil(8))?;
+        let count = ((8 * stored.len()).saturating_sub(skipped) / frame_bits).min(room);
+        stored.push(0);
+        for (frame, bit) in frames.chunks_exact_mut(frame_bytes).zip((skipped..).step_by(frame_bits)).take(count) {
+            frame
+                .iter_mut()
+                .zip(content::shifted(&stored[bit / 8..], bit % 8))
+                .for_each(|(byte, stored)| *byte = stored);
+        }
+        Ok(count)
     }
 
     fn damage(&self) -> Option<String> {
-        let extra = self.bytes.len()? % self.frame_bytes;
+        let extra = 8 * self.bytes.len()? % self.frame_bits / 8;
         (extra > 0).then(|| format!("the last frame is cut off after {extra} bytes, and left out"))
     }
 }
@@ -98,7 +113,7 @@ pub struct Recording {
 impl Recording {
     /// Frames that are in memory.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static, layout: FrameLayout, cfa: Cfa) -> Self {
-        let source = Box::new(Plain { bytes: Box::new(bytes::Memory(bytes)), frame_bytes: layout.bytes() as u64 });
+        let source = Box::new(Plain { bytes: Box::new(bytes::Memory(bytes)), frame_bits: 8 * layout.bytes() as u64 });
         let (size, orientation) = (Evidence::Option, Evidence::Option);
         let findings = Findings { form: "memory".into(), size, orientation, cfa: Evidence::Option, light: None };
         Self { path: "memory".into(), source, layout, cfa: Some(cfa), findings }

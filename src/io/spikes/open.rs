@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::array::{self, Array};
 use super::bytes::{Files, Stream};
-use super::content::{self, COMMON_SIZES, Counts};
+use super::content::{self, Counts};
 use super::sidecar::Config;
 use super::tagged::{self, Tagged};
-use super::{Bytes, Evidence, Findings, Packed, Plain, Recording, Sidecar, Source, npz};
+use super::{Bytes, Evidence, Findings, Packed, Plain, Recording, Sidecar, Source, headerless, npz};
 use crate::error::{bad_input, require};
 use crate::io::numbered_files;
 use crate::{Cfa, Error, FrameLayout, Orientation, Result, Size};
@@ -109,7 +109,7 @@ impl Recording {
         };
         let mut recording = Self { path: path.into(), source, layout, cfa: None, findings };
 
-        let frames = recording.opening_frames(if named.is_some() && !is_array {
+        let frames = recording.sample_frames(if named.is_some() && !is_array {
             1
         } else {
             Counts::frames_wanted(layout.bytes())
@@ -128,9 +128,11 @@ impl Recording {
         Ok(recording)
     }
 
-    fn opening_frames(&mut self, most: usize) -> Result<Vec<u8>> {
+    /// From some way in, as a recording may open in the dark, unless only its start is quick to reach.
+    fn sample_frames(&mut self, most: usize) -> Result<Vec<u8>> {
+        let length = self.length().filter(|_| self.findings.size != Evidence::Header);
         let mut frames = vec![0; self.rereadable(most) * self.layout.bytes()];
-        let count = self.read(0, &mut frames)?;
+        let count = self.read(length.unwrap_or(0).saturating_sub(most as u64) * 2 / 5, &mut frames)?;
         frames.truncate(count * self.layout.bytes());
         Ok(frames)
     }
@@ -225,90 +227,14 @@ fn open_plain(
 ) -> Result<Opened> {
     let (layout, size) = match (stated, known.filter(|known| stated.is_none_or(|(size, _)| size == known.size))) {
         (_, Some(known)) => (known, Evidence::Option),
-        (Some((size, evidence)), None) => (with_padding(path, &mut *bytes, size)?, evidence),
-        (None, None) => {
-            let only = |spike| {
-                opening.iter().all(|&byte| byte == 0 || byte == spike)
-                    && opening.contains(&spike)
-                    && opening.contains(&0)
-            };
-            require!(
-                !only(1) && !only(255),
-                "{path:?} seems to hold a byte for each pixel, not a bit; save it as a (T, H, W) .npy"
-            );
-            (layout_from_content(path, &mut *bytes)?, Evidence::Content)
-        }
+        (Some((size, evidence)), None) => (headerless::with_padding(path, &mut *bytes, size)?, evidence),
+        (None, None) => (headerless::from_content(path, &mut *bytes, opening)?, Evidence::Content),
     };
     let padding = if layout.row_bits > layout.size.width {
         format!(", rows padded to {} bits", layout.row_bits)
     } else {
         String::new()
     };
-    Ok(Opened {
-        source: Box::new(Plain { bytes, frame_bytes: layout.bytes() as u64 }),
-        layout,
-        form: format!("plain .dat{padding}"),
-        size,
-    })
-}
-
-/// A stated size doesn't say whether rows are padded.
-fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<FrameLayout> {
-    let plain = FrameLayout::plain(size);
-    if bytes.len().is_some_and(|len| len < plain.bytes() as u64) || content::repeats_at(bytes, plain.bytes())? {
-        return Ok(plain);
-    }
-    let Some(frame_bytes) = content::frame_length(bytes)?.filter(|&length| length != plain.bytes()) else {
-        return Ok(plain);
-    };
-    let row_bits = (8 * frame_bytes / size.height as usize) as u32;
-    if frame_bytes % size.height as usize == 0 && (size.width..size.width + 64).contains(&row_bits) {
-        return Ok(FrameLayout { row_bits, ..plain });
-    }
-    log::warn!(
-        "warning: {path:?} seems to have frames of {frame_bytes} bytes, and {size} takes {}; check its size",
-        plain.bytes()
-    );
-    Ok(plain)
-}
-
-fn layout_from_content(path: &Path, bytes: &mut dyn Bytes) -> Result<FrameLayout> {
-    let common = COMMON_SIZES.map(|(width, height)| Size { width, height });
-    let (counts, candidates) = match content::frame_length(bytes)? {
-        Some(frame_bytes) => {
-            require!(
-                !content::is_two_unpadded_frames(bytes, frame_bytes)?,
-                "the frames of {path:?} don't start at whole bytes; save it as a (T, H, W) .npy"
-            );
-            let counts = Counts::sampled(bytes, frame_bytes)?;
-            let mut candidates = counts.possible_sizes();
-            candidates.sort_by_key(|size| (!common.contains(size), size.width.abs_diff(size.height)));
-            candidates.truncate(4);
-            (Some(counts), candidates)
-        }
-        None => {
-            // The whole file must then be whole frames, and the rows must line up at that very width.
-            let fitting =
-                |size: &Size| bytes.len().is_none_or(|len| len % FrameLayout::plain(*size).bytes() as u64 == 0);
-            let (candidates, mut evident): (Vec<_>, Vec<_>) =
-                (common.into_iter().filter(fitting).collect(), Vec::new());
-            for &size in &candidates {
-                let counts = Counts::sampled(bytes, FrameLayout::plain(size).bytes())?;
-                evident.extend((counts.size() == Some(size)).then_some(counts));
-            }
-            (evident.pop().filter(|_| evident.is_empty()), candidates)
-        }
-    };
-    let Some((size, counts)) = counts.and_then(|counts| Some((counts.size()?, counts))) else {
-        let names: Vec<_> = candidates.iter().map(Size::to_string).collect();
-        let guess = if names.is_empty() {
-            "it may not be a spike stream".into()
-        } else {
-            format!("{} would fit", names.join(" or "))
-        };
-        return Err(bad_input!("the content of {path:?} doesn't show its size ({guess}); give it with --size WxH"));
-    };
-    let layout = FrameLayout::plain(size);
-    let padded = size == Size { width: 416, height: 250 } && counts.is_padded_after(layout, 400);
-    Ok(if padded { FrameLayout { size: Size { width: 400, ..size }, ..layout } } else { layout })
+    let source = Box::new(Plain { frame_bits: headerless::frame_bits(&mut *bytes, layout)?, bytes });
+    Ok(Opened { source, layout, form: format!("plain .dat{padding}"), size })
 }

@@ -1,0 +1,87 @@
+//! The layout of a plain stream, which has no header to state it.
+
+use std::path::Path;
+
+use super::Bytes;
+use super::content::{self, COMMON_SIZES, Counts};
+use crate::error::{bad_input, require};
+use crate::{FrameLayout, Result, Size};
+
+/// The one common size whose frames aren't whole bytes.
+const SQUARE: Size = Size { width: 250, height: 250 };
+
+/// Bits from one frame to the next.
+pub fn frame_bits(bytes: &mut dyn Bytes, layout: FrameLayout) -> Result<u64> {
+    let tight = layout.row_bits as usize * layout.size.height as usize;
+    Ok(if !tight.is_multiple_of(8) && content::repeats_at(bytes, tight)? { tight } else { 8 * layout.bytes() } as u64)
+}
+
+/// A stated size doesn't say whether rows are padded.
+pub fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<FrameLayout> {
+    let plain = FrameLayout::plain(size);
+    let bits = frame_bits(bytes, plain)? as usize;
+    if bytes.len().is_some_and(|len| len < plain.bytes() as u64) || content::repeats_at(bytes, bits)? {
+        return Ok(plain);
+    }
+    let Some(frame_bytes) = content::frame_length(bytes)?.filter(|&length| length != plain.bytes()) else {
+        return Ok(plain);
+    };
+    let row_bits = (8 * frame_bytes / size.height as usize) as u32;
+    if frame_bytes % size.height as usize == 0 && (size.width..size.width + 64).contains(&row_bits) {
+        return Ok(FrameLayout { row_bits, ..plain });
+    }
+    log::warn!(
+        "warning: {path:?} seems to have frames of {frame_bytes} bytes, and {size} takes {}; check its size",
+        plain.bytes()
+    );
+    Ok(plain)
+}
+
+pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Result<FrameLayout> {
+    let only = |spike| {
+        opening.iter().all(|&byte| byte == 0 || byte == spike) && opening.contains(&spike) && opening.contains(&0)
+    };
+    require!(
+        !only(1) && !only(255),
+        "{path:?} seems to hold a byte for each pixel, not a bit; save it as a (T, H, W) .npy"
+    );
+    if content::repeats_at(bytes, SQUARE.pixels())? {
+        return Ok(FrameLayout::plain(SQUARE));
+    }
+    let common = COMMON_SIZES.map(|(width, height)| Size { width, height });
+    let (found, candidates) = match content::frame_length(bytes)? {
+        Some(frame_bytes) => {
+            let (counts, size) = Counts::sampled(bytes, frame_bytes)?;
+            let mut candidates = counts.possible_sizes();
+            candidates.sort_by_key(|size| (!common.contains(size), size.width.abs_diff(size.height)));
+            candidates.truncate(4);
+            // Two frames that share a byte would pass for one of twice the height.
+            let is_a_pair = frame_bytes % 2 == 1 && content::repeats_at(bytes, 4 * frame_bytes)?;
+            (size.filter(|_| !is_a_pair).zip(Some(counts)), candidates)
+        }
+        None => {
+            // The whole file must then be whole frames, and the rows must line up at that very width.
+            let fitting =
+                |size: &Size| bytes.len().is_none_or(|len| len % FrameLayout::plain(*size).bytes() as u64 == 0);
+            let (candidates, mut evident): (Vec<_>, Vec<_>) =
+                (common.into_iter().filter(fitting).collect(), Vec::new());
+            for &size in &candidates {
+                let (counts, found) = Counts::sampled(bytes, FrameLayout::plain(size).bytes())?;
+                evident.extend((found == Some(size)).then_some((size, counts)));
+            }
+            (evident.pop().filter(|_| evident.is_empty()), candidates)
+        }
+    };
+    let Some((size, counts)) = found else {
+        let names: Vec<_> = candidates.iter().map(Size::to_string).collect();
+        let guess = if names.is_empty() {
+            "it may not be a spike stream".into()
+        } else {
+            format!("{} would fit", names.join(" or "))
+        };
+        return Err(bad_input!("the content of {path:?} doesn't show its size ({guess}); give it with --size WxH"));
+    };
+    let layout = FrameLayout::plain(size);
+    let padded = size == Size { width: 416, height: 250 } && counts.is_padded_after(layout, 400);
+    Ok(if padded { FrameLayout { size: Size { width: 400, ..size }, ..layout } } else { layout })
+}
