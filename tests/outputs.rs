@@ -171,6 +171,9 @@ fn eval_scores_the_fields_layout_as_it_does_simulated_clips() {
     assert!(fusion[0] > tfi[0] + 8.0 && fusion[1] > 0.9 && (zoo[0] - fusion[0]).abs() < 0.2 && zoo[1] != fusion[1]);
     let table = String::from_utf8(succeed(at, "eval set -o scores.json --backend cpu").stdout).unwrap();
     assert!(table.contains(&format!("{:.2}", fusion[0])) && at.join("scores.json").exists());
+    let upside_down = read_picture(&at.join("own/a.truth/000064.png")).unwrap().flipv();
+    upside_down.save(at.join("set/test/gt/a_key_id65.png")).unwrap();
+    fail(at, "eval set --method fusion", "--orient none");
     fail(at, "eval set/train", "no true image");
 }
 

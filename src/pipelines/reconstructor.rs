@@ -16,6 +16,8 @@ use crate::{Cfa, Engine, Error, FrameLayout, Frames, ImageLayout, Images, Method
 
 /// On the CPU, the images and planes of a batch should stay in the cache.
 const CPU_BATCH_PIXELS: usize = 1 << 20;
+/// On a GPU, the images of three batches should fit a small card.
+const GPU_BATCH_BYTES: usize = 128 << 20;
 
 type Sink<'a, E> = &'a mut dyn FnMut(Images) -> Result<(), E>;
 
@@ -61,7 +63,8 @@ impl Reconstructor {
         require!(settings.batch != Some(0), "a batch of 0 holds nothing; use 1 to {WORD}");
 
         let (grid, layout) = (Grid::new(frame.size), ImageLayout::new(frame.size, cfa.channels(), encoding));
-        let suitable = if engine.is_gpu() { usize::MAX } else { CPU_BATCH_PIXELS / grid.len() };
+        let suitable =
+            if engine.is_gpu() { GPU_BATCH_BYTES / layout.image_pitch() } else { CPU_BATCH_PIXELS / grid.len() };
         let fitting = engine.buffer_limit() / layout.image_pitch().max(4 * grid.len());
         let needed = settings.frames.end.map_or(WORD, |end| end - settings.frames.first) as usize;
         let wanted = settings.batch.map_or(suitable.min(needed.next_power_of_two()), |batch| batch as usize);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
-use spikeglow::io::{Draft, LabelledClip, OpenOptions, Recording, labelled_clips, read_picture};
+use spikeglow::io::{Draft, Evidence, LabelledClip, OpenOptions, Recording, labelled_clips, read_picture};
 use spikeglow::metrics::{luma, normalised, psnr, ssim};
 use spikeglow::{Cfa, Engine, Frames, Method, Reconstructor, Settings, Size};
 
@@ -93,6 +93,7 @@ impl Args {
         let light = self.light.or(recording.findings().light.filter(|_| !is_zoo)).unwrap_or(FIELD_LIGHT);
         ensure!(light > 0.0 && light.is_finite(), "the light level must be above 0, such as 0.6");
 
+        let is_orientation_assumed = recording.findings().orientation == Evidence::Assumed;
         let name = clip
             .spikes
             .strip_prefix(&self.folder)
@@ -111,6 +112,11 @@ impl Args {
                     images.iter().zip(scores.iter_mut().filter(|score| score.method == images.method()))
                 {
                     let image = normalised(&bytemuck::pod_collect_to_vec(&bytes), light);
+                    let flipped: Vec<_> = truth.rchunks(truth.len() / size.height() as usize).flatten().copied().collect();
+                    ensure!(
+                        !is_orientation_assumed || psnr(&image, &flipped) < psnr(&image, &truth) + 3.0,
+                        "it comes out upside down against {path:?}; add --orient none if the set stores the top row first"
+                    );
                     let signed = |values: &[f32]| values.iter().map(|value| 2.0 * value - 1.0).collect::<Vec<_>>();
                     let likeness = if is_zoo {
                         ssim(&signed(&image), &signed(&truth), size, 2.0)
