@@ -22,17 +22,22 @@ const NOISE_GAIN: f32 = 9.3;
 const NOISE_CAP: f32 = 0.06;
 const NOISE_FLOOR: f32 = 0.015;
 // A floor for spikes too far apart to sample the motion, reached at so many pixels an interval.
-const ALIAS: f32 = 0.027;
+const ALIAS: f32 = 0.018;
 const ALIAS_SMEAR: f32 = 12.0;
 // Chroma's smoothing over luma's.
 const CHROMA_SMOOTH: f32 = 1.7;
 // Against the blur of warping and demosaicing, in full from this speed on.
 const GREY_SHARPEN: f32 = 0.04;
-const LUMA_SHARPEN: f32 = 0.0034;
-const CHROMA_SHARPEN: f32 = 0.2;
+const CHROMA_BESIDE: f32 = 0.08;
+const CHROMA_DIAGONAL: f32 = 0.17;
 const MOVING: f32 = 0.073;
+// Demosaicing moves some detail from luma into chroma. These move it back.
+const LUMA_RESTORE: f32 = 0.04;
+const LUMA_RINGING: f32 = 0.022;
+const RED_RESTORE: f32 = 0.011;
+const BLUE_RESTORE: f32 = 0.015;
 // Against the smear along the motion, in full from so many pixels an interval on.
-const DEBLUR_NEAR: f32 = 0.023;
+const DEBLUR_NEAR: f32 = 0.13;
 const DEBLUR_FAR: f32 = 0.013;
 const DEBLUR_SMEAR: f32 = 3.0;
 
@@ -110,10 +115,13 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_inde
     let level = max(0.2 * (own.centre + dot(own.arms, vec4f(1.0))), 0.005);
     let velocity = tiles[tile].xy;
     let speed = sqrt(dot(velocity, velocity) + 1e-8);
-    let least = NOISE_FLOOR + ALIAS * min(speed / level / ALIAS_SMEAR, 1.0);
+    let aliased = min(speed / level / ALIAS_SMEAR, 1.0);
+    let least = NOISE_FLOOR + ALIAS * aliased;
     let strictness = (1.0 / 6.0) / (min(noise * NOISE_GAIN, level * (NOISE_CAP * NOISE_CAP)) + level * least * least);
     let places = array(at + DX[0] + SIDE * DY[0], at + DX[1] + SIDE * DY[1], at + DX[2] + SIDE * DY[2]);
     let like = mat3x4f(likenesses(own, places[0], strictness), likenesses(own, places[1], strictness), likenesses(own, places[2], strictness));
+    // Sharpening what is aliased only raises the error.
+    let unlike = mat3x4f(1.0 - like[0], 1.0 - like[1], 1.0 - like[2]) * (1.0 - aliased);
     let average = like * (1.0 / (1.0 + dot(like[0] + like[1] + like[2], vec4f(1.0))));
 
     let moving = min(speed / MOVING, 1.0);
@@ -123,17 +131,18 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_inde
         along(velocity, DX[1], DY[1]) * (0.25 * DEBLUR_FAR),
         along(velocity, DX[2], DY[2]) * (0.25 * DEBLUR_FAR),
     ) * smear;
-    let sharpen = moving * select(LUMA_SHARPEN, GREY_SHARPEN, p.channels == 1u);
+    let sharpen = select(vec3f(LUMA_RESTORE, 0.0, -LUMA_RINGING), moving * GREY_SHARPEN * vec3f(1.0, 0.5, 0.0), p.channels == 1u);
     let luma = own.centre
-        + dot(lumas(places[0]) - own.centre, average[0] - (deblur[0] + sharpen) * (1.0 - like[0]))
-        + dot(lumas(places[1]) - own.centre, average[1] - (deblur[1] + 0.5 * sharpen) * (1.0 - like[1]))
-        + dot(lumas(places[2]) - own.centre, average[2] - deblur[2] * (1.0 - like[2]));
+        + dot(lumas(places[0]) - own.centre, average[0] - (deblur[0] + sharpen.x) * unlike[0])
+        + dot(lumas(places[1]) - own.centre, average[1] - (deblur[1] + sharpen.y) * unlike[1])
+        + dot(lumas(places[2]) - own.centre, average[2] - (deblur[2] + sharpen.z) * unlike[2]);
 
     var colour = vec3f(luma);
     if p.channels == 3u {
-        let beside = average[0] * CHROMA_SMOOTH - (deblur[0] + moving * CHROMA_SHARPEN) * (1.0 - like[0]);
-        let diagonal = average[1] * CHROMA_SMOOTH - (deblur[1] + 0.5 * moving * CHROMA_SHARPEN) * (1.0 - like[1]);
-        let hue = chroma[at] + chroma_change(chroma[at], places[0], beside) + chroma_change(chroma[at], places[1], diagonal);
+        let beside = average[0] * CHROMA_SMOOTH - (deblur[0] + moving * CHROMA_BESIDE) * unlike[0];
+        let diagonal = average[1] * CHROMA_SMOOTH - (deblur[1] + moving * CHROMA_DIAGONAL) * unlike[1];
+        let restored = vec2f(RED_RESTORE, BLUE_RESTORE) * dot(own.arms - own.centre, unlike[0]);
+        let hue = chroma[at] + restored + chroma_change(chroma[at], places[0], beside) + chroma_change(chroma[at], places[1], diagonal);
         colour += vec3f(hue.x, -hue.x - hue.y, hue.y);
     }
     keyframes[in_ring(p.out, id.z, id.y * p.grid.stride + id.x)] = pack(colour, p.channels);

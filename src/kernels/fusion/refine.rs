@@ -39,13 +39,13 @@ impl Kernel for Refine {
                     });
                     let velocity = [vx, vy];
                     let window = array!(|dx < 7| Row::all_at(&luma, simd, x, dx as isize - 3));
-                    let (luma, weights) = filter_luma(&window, noise, velocity, self.channels);
+                    let (luma, weights, edge) = filter_luma(&window, noise, velocity, self.channels);
                     if self.channels == 1 {
                         store(out[0], x, pack([luma; 3], 1));
                         continue;
                     }
                     let own = Row::all_at(&chroma[1], simd, x, 0);
-                    let mut filtered = own;
+                    let mut filtered = [edge.mul_add(RED_RESTORE, own[0]), edge.mul_add(BLUE_RESTORE, own[1])];
                     unrolled!(n in [0 1 2 3 4 5 6 7] {
                         let [dx, dy] = NEIGHBOURS[n];
                         let near = Row::all_at(&chroma[(1 + dy) as usize], simd, x, dx);
@@ -65,7 +65,8 @@ impl Kernel for Refine {
 const NEIGHBOURS: [[isize; 2]; 12] =
     [[-1, 0], [1, 0], [0, -1], [0, 1], [-1, -1], [1, 1], [1, -1], [-1, 1], [-2, 0], [2, 0], [0, -2], [0, 2]];
 
-/// The new luma, and the share of its difference from each neighbour that chroma should take.
+/// The new luma, the share of its difference from each neighbour that chroma should take, and how far the unlike
+/// pixels beside it are above it.
 /// `window` is the 7x7 pixels around, by column.
 #[inline(always)]
 fn filter_luma<S: Simd>(
@@ -73,11 +74,12 @@ fn filter_luma<S: Simd>(
     noise: Floats<S>,
     [vx, vy]: [Floats<S>; 2],
     channels: u32,
-) -> (Floats<S>, [Floats<S>; 12]) {
+) -> (Floats<S>, [Floats<S>; 12], Floats<S>) {
     let (simd, own) = (noise.simd, window[3][3]);
     let level = ((window[2][3] + window[4][3] + window[3][2] + window[3][4] + own) * 0.2).max(0.005);
     let speed = vx.mul_add(vx, vy.mul_add(vy, 1e-8)).sqrt();
-    let floor = (speed / level * (1.0 / ALIAS_SMEAR)).min(1.0).mul_add(ALIAS, NOISE_FLOOR);
+    let aliased = (speed / level * (1.0 / ALIAS_SMEAR)).min(1.0);
+    let floor = aliased.mul_add(ALIAS, NOISE_FLOOR);
     let variance = (noise * NOISE_GAIN).min(level * (NOISE_CAP * NOISE_CAP)) + level * floor * floor;
     let strictness = simd.float(1.0 / 6.0) / variance;
     let (mut likeness, mut total) = ([simd.float(0.0); 12], simd.float(1.0));
@@ -97,16 +99,23 @@ fn filter_luma<S: Simd>(
     let moving = (speed * (1.0 / MOVING)).min(1.0);
     let smear = (speed / level * (1.0 / DEBLUR_SMEAR)).min(1.0) / (speed * speed);
     let share = simd.float(1.0) / total;
-    let (mut luma, mut for_chroma) = (own, likeness);
+    let sharpen = if channels == 1 {
+        [moving * GREY_SHARPEN, moving * (0.5 * GREY_SHARPEN), simd.float(0.0)]
+    } else {
+        [simd.float(LUMA_RESTORE), simd.float(0.0), simd.float(-LUMA_RINGING)]
+    };
+    let (mut luma, mut for_chroma, mut edge) = (own, likeness, simd.float(0.0));
     unrolled!(k in [0 1 2 3 4 5 6 7 8 9 10 11] {
         let [dx, dy] = NEIGHBOURS[k];
         let along = vx * dx as f32 + vy * dy as f32;
-        let (tent, deblur) = [(1.0, DEBLUR_NEAR), (0.5, 0.25 * DEBLUR_FAR), (0.0, 0.25 * DEBLUR_FAR)][k / 4];
-        let (deblur, unlike) = (along * along * smear * deblur, -likeness[k] + 1.0);
-        let sharpen = moving.mul_add(tent * if channels == 1 { GREY_SHARPEN } else { LUMA_SHARPEN }, deblur);
-        let near = window[(3 + dx) as usize][(3 + dy) as usize];
-        luma = (near - own).mul_add(likeness[k] * share - sharpen * unlike, luma);
-        for_chroma[k] = likeness[k] * share * CHROMA_SMOOTH - moving.mul_add(tent * CHROMA_SHARPEN, deblur) * unlike;
+        let deblur = along * along * smear * if k < 4 { DEBLUR_NEAR } else { 0.25 * DEBLUR_FAR };
+        let (step, unlike) = (window[(3 + dx) as usize][(3 + dy) as usize] - own, (-likeness[k] + 1.0) * (-aliased + 1.0));
+        luma = step.mul_add(likeness[k] * share - (sharpen[k / 4] + deblur) * unlike, luma);
+        let chroma_sharpen = moving.mul_add(if k < 4 { CHROMA_BESIDE } else { CHROMA_DIAGONAL }, deblur);
+        for_chroma[k] = likeness[k] * share * CHROMA_SMOOTH - chroma_sharpen * unlike;
+        if k < 4 {
+            edge = step.mul_add(unlike, edge);
+        }
     });
-    (luma, for_chroma)
+    (luma, for_chroma, edge)
 }
