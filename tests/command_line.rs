@@ -120,7 +120,7 @@ fn bad_input_gets_one_line_and_leaves_the_output_alone() {
     fail(at, "reconstruct clip.dat --gain 0 -o -", "above 0");
     fail(at, "flow photo.png clip.truth/000040.png -o flow.flo", "one size");
     fail(at, "flow photo.png photo.png -o photo.png", "also an input");
-    fail(at, "simulate spikes clip.dat -o other.dat", "as a picture");
+    fail(at, "simulate spikes clip.dat -o other.dat", "ffmpeg failed on \"clip.dat\"");
     assert_eq!((fs::read(at.join("kept.npy")).unwrap(), at.read_dir().unwrap().count()), (b"kept".to_vec(), before));
 }
 

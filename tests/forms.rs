@@ -220,5 +220,5 @@ fn what_is_not_spikes_is_named() {
     let time_last: Vec<u8> = (0..pixels.len()).map(|i| pixels[i % 64 * 3000 + i / 64]).collect();
     assert!(refusal(&npy("|u1", false, &[50, 60, 64], &time_last), OpenOptions::default()).contains("last axis"));
     assert!(refusal(&pixels, OpenOptions::default()).contains("a byte for each pixel"));
-    assert!(refusal(&vec![0; 250_000], OpenOptions::default()).contains("400x250 or 1000x1000 would fit"));
+    assert!(refusal(&vec![0; 250_000], OpenOptions::default()).contains("400x250 or 1000x1000 or 800x500 would fit"));
 }

@@ -36,7 +36,8 @@ def tfi_video(spikes: np.ndarray) -> Iterator[np.ndarray]:
     """Every frame as 8-bit RGB."""
     table = (255 / np.maximum(np.arange(1 << 16), 1)).astype(np.uint8)
     for gap in intervals(spikes):
-        yield cv2.cvtColor(table.take(gap), cv2.COLOR_BayerRGGB2RGB)
+        mosaic: np.ndarray = table.take(np.asarray(gap, np.uint16))
+        yield cv2.cvtColor(mosaic, cv2.COLOR_BayerRGGB2RGB)
 
 
 def bilinear(mosaic: np.ndarray) -> np.ndarray:
@@ -54,7 +55,7 @@ def guided(spikes: np.ndarray, frame: int, colour: bool) -> np.ndarray:
 
     def view(centre: int) -> np.ndarray:
         grey = cv2.filter2D(light[centre - 3 : centre + 4].mean(0), -1, TENT / 4)
-        return np.clip(grey * (255 / white), 0, 255).astype(np.uint8)
+        return np.asarray(np.clip(grey * (255 / white), 0, 255), np.uint8)
 
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     before, after = (dis.calc(view(20), view(20 + side * 9), None) / 9 for side in (-1, 1))  # type: ignore[call-overload]

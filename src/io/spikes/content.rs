@@ -150,17 +150,25 @@ impl Counts {
                 .fold((0.0, 1.0), |(sum, squares), x| (sum + x, squares + x * x));
             (sum, sum / squares.sqrt())
         };
-        let scored: Vec<_> =
-            self.possible_sizes().into_iter().map(|size| (size, likeness(size.width as usize))).collect();
-        let &(best, (most, _)) = scored.iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
-        // In a mosaic, rows two apart are the most alike.
-        let evident = |&&(size, (sum, certainty)): &&(Size, (f64, f64))| {
-            (1..=4).any(|rows| rows * size.width == best.width) && sum > 0.45 * most && certainty > CERTAIN / 1.5
-        };
-        let &(found, _) = scored.iter().find(evident)?;
+        let shapely = self
+            .possible_sizes()
+            .into_iter()
+            .filter(|size| size.width.max(size.height) <= 16 * size.width.min(size.height));
+        let mut evident: Vec<_> = shapely.map(|size| (size, likeness(size.width as usize))).collect();
+        // Rows further apart can be the most alike: in a mosaic, or along upright edges.
+        let most = evident.iter().map(|(_, (sum, _))| *sum).fold(0.0, f64::max);
+        evident.retain(|&(_, (sum, certainty))| sum > 0.45 * most && certainty > CERTAIN / 1.5);
+        // A chessboard also repeats within a row, so a common size wins.
+        let common = evident.iter().find(|(size, _)| COMMON_SIZES.contains(&(size.width, size.height)));
+        if let Some(&(size, _)) = common {
+            return Some(size);
+        }
         // Slanted edges line up at a slightly wrong width too.
-        let rival = scored.iter().any(|(size, (sum, _))| size.width % found.width != 0 && *sum > 0.7 * most);
-        (!rival).then_some(found)
+        let narrowest = evident.first()?.0.width;
+        evident.retain(|(size, _)| 2 * size.width < 3 * narrowest);
+        evident.sort_by(|(_, (a, _)), (_, (b, _))| b.total_cmp(a));
+        let (size, (best, _)) = evident[0];
+        evident.get(1).is_none_or(|(_, (second, _))| *second < 0.7 * best).then_some(size)
     }
 
     fn mean(&self, layout: FrameLayout, columns: std::ops::Range<usize>) -> f64 {

@@ -224,11 +224,16 @@ fn refine_removes_the_stated_noise_and_keeps_an_edge() {
         rig.run(refine, refine::Buffers { merged: &merged.buffer, motions: &motions, keyframes: &keyframes });
         let keyframes = rig.download(grid, &keyframes);
         for (channel, offset) in [0.1, -0.05, -0.05].into_iter().enumerate() {
-            let squares =
-                pixels(grid).map(|(x, y)| (unpacked(keyframes.at(0, x, y), 3, channel) - offset - clean(x)).powi(2));
-            let rms = (squares.sum::<f32>() / pixels(grid).count() as f32).sqrt();
+            let error = |(x, y)| unpacked(keyframes.at(0, x, y), 3, channel) - offset - clean(x);
+            let (edge, flat): (Vec<_>, Vec<_>) = pixels(grid).partition(|(x, _)| (7..11).contains(x));
+            let rms = (flat.iter().map(|&pixel| error(pixel).powi(2)).sum::<f32>() / flat.len() as f32).sqrt();
             // The noise was 0.01. A few pixels have too few neighbours to lose it.
             assert!(rms < if grid.width < 9 { 0.02 } else { 0.0065 }, "{grid:?}: {rms}");
+            // The edge is sharpened a little, and not blurred.
+            assert!(
+                edge.into_iter()
+                    .all(|pixel| (-0.03..0.05).contains(&(error(pixel) * if pixel.0 < 9 { -1.0 } else { 1.0 })))
+            );
         }
     });
 }
