@@ -7,6 +7,7 @@ use std::io::Write;
 use std::path::Path;
 
 use common::*;
+use rand::RngExt;
 use spikeglow::bench::Clip;
 use spikeglow::io::{Evidence, OpenOptions, Packed, Recording};
 use spikeglow::sim::{Motion, MovingPhoto, Noise, SpikeSensor, sample_photo};
@@ -84,6 +85,18 @@ fn padded_rows_are_found_with_or_without_the_size() {
     assert_eq!(
         open(&folder.path().join("a.dat"), &wide.bytes, OpenOptions::default()).unwrap().layout(),
         wide.layout()
+    );
+}
+
+#[test]
+fn spikes_drawn_at_random_open_at_a_common_size() {
+    let (photo, mut random) = (sample_photo().crop_imm(0, 0, 400, 250).into_luma8(), rand_pcg::Pcg32::new(1, 1));
+    let bits: Vec<u8> =
+        photo.iter().cycle().take(80 * 100_000).map(|&shade| u8::from(random.random::<u8>() < shade)).collect();
+    let folder = TempDir::new().unwrap();
+    assert_eq!(
+        open(&folder.path().join("a.dat"), &pack(&bits), OpenOptions::default()).unwrap().layout().size,
+        size(400, 250)
     );
 }
 

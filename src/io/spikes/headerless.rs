@@ -69,7 +69,8 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
                 let (counts, found) = Counts::sampled(bytes, FrameLayout::plain(size).bytes())?;
                 evident.extend((found == Some(size)).then_some((size, counts)));
             }
-            (evident.pop().filter(|_| evident.is_empty()), candidates)
+            // Several small frames stacked can pass for a large one, but not the other way round.
+            (evident.into_iter().min_by_key(|(size, _)| size.pixels()), candidates)
         }
     };
     let Some((size, counts)) = found else {
