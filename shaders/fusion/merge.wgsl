@@ -39,6 +39,7 @@ const STEADY_SPIKES: f32 = 22.0;
 const UNREST_FLICKER: f32 = 0.49;
 const UNREST_DARK: f32 = 0.004;
 const UNREST_FROM: f32 = 0.14;
+const UNREST_AT_ENDS: f32 = 0.4;
 const UNREST_SPAN: f32 = 0.3;
 // More noise than this, over the root of the level, is taken for a change in the scene.
 const STEADY_CAP: f32 = 0.03;
@@ -122,9 +123,10 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let motion = motion_of(id.z, origin / 4);
     let centre = p.centre + 2 * i32(id.z);
 
-    // The middle two count even where a recording's end puts others in their place.
-    let before = exposure_at(centre, -1, origin, motion);
-    let after = exposure_at(centre, 0, origin, motion);
+    // At a recording's end, the middle two are its last two.
+    let inwards = max(min(centre, p.available - 1), 1) - centre;
+    let before = exposure_at(centre, inwards - 1, origin, motion);
+    let after = exposure_at(centre, inwards, origin, motion);
     var sums = add(add(Sums(), before, before.weights), after, after.weights);
     let reference = (luma(before.colours) + luma(after.colours)) * 0.5;
     let step = luma(before.colours) - luma(after.colours);
@@ -136,8 +138,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     var tapers = 0.0;
     var unlike = 0.0;
     for (var k = 2; k < 12; k++) {
-        let offset = select(k / 2, -1 - k / 2, k % 2 == 0);
-        if centre + offset < 0 || centre + offset >= p.available {
+        let offset = inwards + select(k / 2, -1 - k / 2, k % 2 == 0);
+        if offset < max(-6, -centre) || offset >= min(6, p.available - centre) {
             continue;
         }
         let exposure = exposure_at(centre, offset, origin, motion);
@@ -165,8 +167,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let colours = blend(moving, still, flat(ratio * ratio));
 
     let change = UNREST_FLICKER * abs(flicker) / (level + UNREST_DARK);
-    // Beyond a recording's end, one exposure stands in for both in the middle, and no change would show.
-    let blind = f32(centre <= 0 || centre >= p.available);
+    // No exposure shows a change beyond a recording's end.
+    let blind = select(0.0, UNREST_AT_ENDS, centre <= 0 || centre >= p.available);
     let about = in_ring(p.motion_ring, id.z, corner.y / 4u * p.cells.stride + id.x);
     motions[about + NOISE_PLANE * p.cells.plane] = noise * (1.0 - 0.9 * ratio * ratio);
     motions[about + UNREST_PLANE * p.cells.plane] = clamp((unlike / (tapers + 0.1) + change - UNREST_FROM) / UNREST_SPAN, blind, 1.0);

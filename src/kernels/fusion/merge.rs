@@ -24,9 +24,11 @@ impl Kernel for Merge {
         for (key, (merged, slot)) in merged.chunks_mut(planes as usize * grid.len()).zip(slots).enumerate() {
             let (motions, verdicts) = slot.split_at_mut(4 * self.cells.len());
             let centre = self.centre + 2 * key as i32;
-            // The middle two come first, and count even where a recording's end puts others in their place.
-            let wanted = [-1, 0, -2, 1, -3, 2, -4, 3, -5, 4, -6, 5].map(|offset| centre + offset);
-            let present = wanted.iter().enumerate().filter(|(k, plane)| *k < 2 || (0..self.available).contains(plane));
+            // The middle two come first. At a recording's end they are its last two.
+            let middle = centre.min(self.available - 1).max(1);
+            let wanted = [-1, 0, -2, 1, -3, 2, -4, 3, -5, 4, -6, 5].map(|offset| middle + offset);
+            let window = (centre - 6).max(0)..(centre + 6).min(self.available);
+            let present = wanted.iter().enumerate().filter(|(k, plane)| *k < 2 || window.contains(plane));
             let exposure = |(_, plane): (_, &i32)| {
                 let plane = (*plane).clamp(0, self.available - 1);
                 let time = (4 * (plane - centre) + 2) as f32;
@@ -151,8 +153,8 @@ impl Keyframe<'_> {
         let explained = STEADY_TRUST * C as f32 * (noise.min(STEADY_CAP * STEADY_CAP * level) + hidden);
         let trust = (explained / (apart + 1e-12)).min(1.0).powi(2);
         let change = UNREST_FLICKER * flicker.abs() / (level + UNREST_DARK);
-        // Beyond a recording's end, one exposure stands in for both in the middle, and no change would show.
-        let blind = f32::from(self.exposures[0].time == self.exposures[1].time);
+        // No exposure shows a change beyond a recording's end.
+        let blind = if self.exposures[0].time * self.exposures[1].time > 0.0 { UNREST_AT_ENDS } else { 0.0 };
         let unrest = ((unlike / (tapers + 0.1) + change - UNREST_FROM) / UNREST_SPAN).clamp(blind, 1.0);
         (array!(|c < C| mix(colours[c], steady[c], simd.float(trust))), [noise * (1.0 - 0.9 * trust), unrest])
     }
