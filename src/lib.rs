@@ -38,6 +38,7 @@ pub mod metrics;
 mod pipelines;
 mod sensor;
 pub mod sim;
+pub mod thermal;
 
 pub use calibration::Calibration;
 pub use engine::{Adapter, Backend, Costs, Disagreement, Engine, KernelCost, adapters, wgpu};
