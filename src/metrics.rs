@@ -1,8 +1,11 @@
-//! How close an image is to the truth.
+//! How close an image, or a set of tracks, is to the truth.
+
+use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
 use crate::Size;
+use crate::thermal::Sighting;
 
 /// Peak signal-to-noise ratio in dB, for samples whose peak is 1.
 pub fn psnr(image: &[f32], truth: &[f32]) -> f64 {
@@ -53,9 +56,55 @@ pub fn luma([red, green, blue]: [f32; 3]) -> f32 {
     0.299 * red + 0.587 * green + 0.114 * blue
 }
 
+/// How well tracks follow the true dots.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TrackQuality {
+    /// For each dot that was projected, the frames in which a track of its own is within 0.5 px of it.
+    pub usable: f64,
+    /// The share of all sightings that are over 1 px from their track's dot, or in a frame where it can't be seen.
+    pub strays: f64,
+}
+
+/// Scores sightings, given in any order, against the true ones of so many `dots`. A track's dot is the one nearest to
+/// its first sighting.
+pub fn track_quality(found: &[Sighting], truth: &[Sighting], dots: u64) -> TrackQuality {
+    let apart = |a: &Sighting, b: &Sighting| (a.place[0] - b.place[0]).hypot(a.place[1] - b.place[1]);
+    let mut frames: HashMap<u64, HashMap<u64, &Sighting>> = HashMap::new();
+    for dot in truth {
+        frames.entry(dot.frame).or_default().insert(dot.track, dot);
+    }
+    let mut found = found.to_vec();
+    found.sort_by_key(|sighting| (sighting.track, sighting.frame));
+
+    let (mut usable, mut strays) = (HashSet::new(), 0);
+    for track in found.chunk_by(|a, b| a.track == b.track) {
+        let candidates = frames.get(&track[0].frame).into_iter().flat_map(HashMap::values);
+        let nearest =
+            candidates.min_by(|a, b| apart(a, &track[0]).total_cmp(&apart(b, &track[0])).then(a.track.cmp(&b.track)));
+        for sighting in track {
+            match nearest.and_then(|nearest| frames.get(&sighting.frame)?.get(&nearest.track)) {
+                Some(dot) if apart(dot, sighting) <= 0.5 => _ = usable.insert((dot.track, dot.frame)),
+                Some(dot) if apart(dot, sighting) <= 1.0 => {}
+                _ => strays += 1,
+            }
+        }
+    }
+    TrackQuality { usable: usable.len() as f64 / dots.max(1) as f64, strays: strays as f64 / found.len().max(1) as f64 }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_track_is_judged_against_the_dot_that_it_began_on() {
+        let at = |(track, frame, x)| Sighting { track, frame, place: [x, 5.0], zncc: 1.0 };
+        let truth: Vec<_> = (0..4).flat_map(|frame| [(0, frame, 10.0), (1, frame, 20.0)]).map(at).collect();
+        // Track 7 is usable twice, then neither, then on another dot, then past the truth. Track 8 repeats it once.
+        let found = [(7, 3, 20.0), (7, 0, 10.5), (7, 1, 9.9), (7, 2, 10.8), (7, 4, 10.0), (8, 1, 10.0), (9, 2, 20.1)];
+        assert_eq!(track_quality(&found.map(at), &truth, 4), TrackQuality { usable: 0.75, strays: 2.0 / 7.0 });
+        assert_eq!(track_quality(&[], &[], 0), TrackQuality { usable: 0.0, strays: 0.0 });
+    }
 
     #[test]
     fn ssim_and_psnr_are_scikit_images() {

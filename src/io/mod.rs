@@ -7,6 +7,7 @@ mod output;
 mod picture;
 mod sheet;
 mod spikes;
+mod stack;
 mod video;
 
 pub use dataset::{LabelledClip, labelled_clips, simulated_truths, truth_folder};
@@ -17,6 +18,7 @@ pub use picture::{numbered_files, picture_of, read_picture, write_picture};
 pub use sheet::{Crop, Picture, Sheet};
 pub(crate) use spikes::floats_of;
 pub use spikes::{Evidence, Findings, OpenOptions, Packed, Recording, Sidecar};
+pub use stack::NpyStack;
 pub use video::VideoReader;
 
 /// A path's extension in lower case, or nothing.

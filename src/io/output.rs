@@ -1,13 +1,12 @@
 //! Where reconstructed images go.
 
-use std::io::{Seek, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use npyz::WriterBuilder;
 use rayon::prelude::*;
 
 use super::video::VideoWriter;
-use super::{Draft, Picture, extension, picture_of, write_picture};
+use super::{Draft, NpyStack, Picture, extension, picture_of, write_picture};
 use crate::error::{bad_input, require};
 use crate::{Error, ImageLayout, Result};
 
@@ -55,7 +54,7 @@ pub struct OutputOptions {
 }
 
 enum Writer {
-    Array(Draft),
+    Array(NpyStack<f32>),
     Picture,
     Video(Box<VideoWriter>),
     Folder { format: String },
@@ -67,7 +66,6 @@ pub struct Output {
     path: PathBuf,
     layout: ImageLayout,
     writer: Writer,
-    written: u64,
 }
 
 impl Output {
@@ -82,11 +80,7 @@ impl Output {
         );
         let writer = match kind {
             OutputKind::Video => Writer::Video(Box::new(VideoWriter::create(path, layout, options.fps)?)),
-            OutputKind::Array => {
-                let mut draft = Draft::new(path)?;
-                draft.edit(|file| file.write_all(&npy_header(layout, 0)?))?;
-                Writer::Array(draft)
-            }
+            OutputKind::Array => Writer::Array(NpyStack::create(path, layout.size, layout.channels)?),
             OutputKind::Picture => {
                 require!(
                     count == Some(1),
@@ -100,15 +94,14 @@ impl Output {
             }
             OutputKind::Pipe => Writer::Pipe(unbuffered_stdout().map_err(Error::writing(path))?),
         };
-        Ok(Self { path: path.into(), layout, writer, written: 0 })
+        Ok(Self { path: path.into(), layout, writer })
     }
 
     /// Adds images.
     pub fn write(&mut self, images: &[Picture]) -> Result<()> {
         let (path, layout) = (&self.path, self.layout);
-        self.written += images.len() as u64;
         match &mut self.writer {
-            Writer::Array(draft) => images.iter().try_for_each(|(_, bytes)| draft.append(bytes)),
+            Writer::Array(stack) => images.iter().try_for_each(|(_, bytes)| stack.push(bytes)),
             Writer::Pipe(pipe) => {
                 images.iter().try_for_each(|(_, bytes)| pipe.write_all(bytes)).map_err(Error::writing(path))
             }
@@ -123,12 +116,7 @@ impl Output {
     /// Completes the output.
     pub fn finish(self) -> Result<()> {
         match self.writer {
-            Writer::Array(mut draft) => {
-                draft.edit(|file| {
-                    file.rewind().and_then(|()| file.write_all(&npy_header(self.layout, self.written)?))
-                })?;
-                draft.commit()
-            }
+            Writer::Array(stack) => stack.finish(),
             Writer::Video(video) => video.finish(),
             _ => Ok(()),
         }
@@ -142,14 +130,4 @@ fn unbuffered_stdout() -> std::io::Result<std::fs::File> {
     #[cfg(windows)]
     let handle = std::os::windows::io::AsHandle::as_handle(&std::io::stdout()).try_clone_to_owned();
     handle.map(Into::into)
-}
-
-/// Headers are padded to 64 bytes, and every one of ours comes to 128, so the count can be filled in last.
-fn npy_header(layout: ImageLayout, count: u64) -> std::io::Result<Vec<u8>> {
-    let shape = [count, layout.size.height.into(), layout.size.width.into(), 3];
-    let mut header = Vec::new();
-    let options = npyz::WriteOptions::new_header_only().dtype(<f32 as npyz::AutoSerialize>::default_dtype());
-    options.shape(&shape[..if layout.channels == 3 { 4 } else { 3 }]).writer(&mut header).write_header_only()?;
-    assert_eq!(header.len(), 128);
-    Ok(header)
 }

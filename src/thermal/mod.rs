@@ -2,6 +2,7 @@
 
 mod camera;
 mod records;
+mod typical;
 
 pub use camera::Camera;
 pub use records::{Aim, Sighting};

@@ -1,4 +1,4 @@
-//! `spikeglow simulate`
+//! `spikeglow simulate spikes`
 
 use std::path::{Path, PathBuf};
 
@@ -13,20 +13,6 @@ use spikeglow::{Cfa, Engine, Frames, Orientation, Size};
 use crate::common::{Compute, numbers, progress, refuse_overwriting};
 
 const PICTURES: [&str; 8] = ["png", "jpg", "jpeg", "tif", "tiff", "bmp", "pgm", "ppm"];
-
-/// Make a seeded recording, with its ground truth
-#[derive(clap::Subcommand)]
-#[command(after_help = "Example:\n  spikeglow simulate spikes photo.jpg -o clip.dat")]
-pub enum Command {
-    Spikes(Spikes),
-}
-
-impl Command {
-    pub fn run(self, compute: &Compute) -> Result<()> {
-        let Self::Spikes(spikes) = self;
-        spikes.run(compute)
-    }
-}
 
 /// Record a moving photo, a folder of frames or a video with a simulated spike camera
 #[derive(clap::Args)]
@@ -154,7 +140,7 @@ impl Spikes {
         Ok(Scene { views: Box::new(views), length: self.length, given })
     }
 
-    fn run(self, compute: &Compute) -> Result<()> {
+    pub fn run(self, compute: &Compute) -> Result<()> {
         let Self { cfa, light, reset, noise, seed, ref input, ref output, .. } = self;
         ensure!(extension(output) == "dat", "can't save spikes as {output:?}; end the name in .dat");
         let (mut draft, old_truths) = (Draft::new(output)?, simulated_truths(output)?);
