@@ -1,24 +1,30 @@
 //! Formats in and out.
 
+mod bytes;
 mod dataset;
 mod draft;
 mod flo;
+mod numpy;
 mod output;
 mod picture;
+mod projection_log;
 mod sheet;
 mod spikes;
 mod stack;
+mod thermal;
 mod video;
 
 pub use dataset::{LabelledClip, labelled_clips, simulated_truths, truth_folder};
 pub use draft::{Draft, discard_drafts_and_exit};
 pub use flo::{read_flo, write_flo};
+pub(crate) use numpy::floats_of;
 pub use output::{Output, OutputKind, OutputOptions};
 pub use picture::{numbered_files, picture_of, read_picture, write_picture};
+pub use projection_log::{LogUnit, ProjectionLog};
 pub use sheet::{Crop, Picture, Sheet};
-pub(crate) use spikes::floats_of;
 pub use spikes::{Evidence, Findings, OpenOptions, Packed, Recording, Sidecar};
 pub use stack::NpyStack;
+pub use thermal::{FrameState, Samples, ThermalVideo};
 pub use video::VideoReader;
 
 /// A path's extension in lower case, or nothing.

@@ -121,13 +121,19 @@ pub struct VideoReader {
 impl VideoReader {
     /// Starts decoding.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_as(path, "rgb24")
+    }
+
+    /// Frames come in whichever of ffmpeg's pixel formats, separated by `|`, loses least.
+    pub(super) fn open_as(path: &Path, formats: &str) -> Result<Self> {
         File::open(path).map_err(Error::reading(path))?;
         let mut ffmpeg = Ffmpeg::start(path, |command| {
             // A playlist can't make it fetch anything.
             command.args(["-protocol_whitelist", "file", "-i"]).arg(as_file(path)).stdout(Stdio::piped());
             // Numbering the frames anew keeps a variable rate from repeating or dropping any.
             command.args(
-                "-map 0:v:0 -vf settb=1/25,setpts=N -r 25 -pix_fmt rgb24 -c:v ppm -f image2pipe pipe:1".split(' '),
+                format!("-map 0:v:0 -vf settb=1/25,setpts=N,format={formats} -r 25 -c:v pam -f image2pipe pipe:1")
+                    .split(' '),
             );
         })?;
         Ok(Self { frames: BufReader::new(ffmpeg.process.stdout.take().expect("it is piped")), ffmpeg })

@@ -4,20 +4,14 @@ use std::path::{Path, PathBuf};
 
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use npyz::{DType, Endianness, TypeChar};
 
-use super::bytes::{Memory, Section};
-use super::fortran::Transposed;
-use super::{Bytes, Source};
+use super::Source;
 use crate::error::{bad_input, require};
+use crate::io::bytes::Bytes;
+use crate::io::numpy::Header;
 use crate::kernels::vectorised;
 use crate::{FrameLayout, Orientation, Result, Size};
-
-pub const MAGIC: &[u8] = b"\x93NUMPY";
-/// NumPy itself refuses a header over 10,000 bytes.
-const LONGEST_HEADER: usize = 1 << 14;
-/// A petabyte: no file is larger, and no product of sizes overflows.
-const LARGEST: f64 = (1u64 << 50) as f64;
 
 /// The axis along which an array's bits are packed, lowest bit first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -26,61 +20,6 @@ pub enum Packed {
     Time,
     /// A byte holds eight pixels of a row
     Width,
-}
-
-/// What a `.npy` header says.
-pub struct Header {
-    /// Without the axes of length 1 that batches and channels add.
-    pub shape: Vec<u64>,
-    dtype: DType,
-    order: Order,
-    start: u64,
-}
-
-impl Header {
-    pub fn read(path: &Path, bytes: &mut dyn Bytes) -> Result<Self> {
-        let opening = bytes.take(0, LONGEST_HEADER)?;
-        let damaged = |cause: &dyn ToString| {
-            bad_input!(
-                "{path:?} has a damaged .npy header: {}; save it again",
-                cause.to_string().lines().next().unwrap_or_default()
-            )
-        };
-        let end = match opening.get(MAGIC.len()..) {
-            Some(&[1, _, a, b, ..]) => 10 + u64::from(u16::from_le_bytes([a, b])),
-            Some(&[_, _, a, b, c, d, ..]) => 12 + u64::from(u32::from_le_bytes([a, b, c, d])),
-            _ => u64::MAX,
-        };
-        let text = opening.get(..end as usize).ok_or_else(|| damaged(&"it is cut off, or too long"))?;
-        // A plain array has one pair of each. The parser's time doubles with each level of nesting.
-        let brackets = text[10..].iter().filter(|byte| b"([{".contains(byte)).count();
-        require!(brackets <= 4, "{path:?} holds records, not a plain array; save the spikes alone as (T, H, W)");
-        // The parser multiplies the sizes unchecked.
-        let numbers = text[10..]
-            .split(|byte| !byte.is_ascii_digit())
-            .filter_map(|digits| str::from_utf8(digits).ok()?.parse::<f64>().ok());
-        let claimed: f64 = numbers.map(|number| number.max(1.0)).product();
-        require!(claimed <= LARGEST, "{path:?} claims {claimed:.0e} bytes, more than any file holds; save it again");
-        let header = NpyHeader::from_reader(text).map_err(|cause| damaged(&cause))?;
-        let mut shape = header.shape().to_vec();
-        while let Some(axis) = shape.iter().position(|&length| length == 1).filter(|_| shape.len() > 3) {
-            shape.remove(axis);
-        }
-        Ok(Self { shape, dtype: header.dtype(), order: header.order(), start: end })
-    }
-}
-
-/// The shape and the values of a `.npy` of little-endian float32 in C order.
-pub fn floats_of(path: &Path, npy: Vec<u8>) -> Result<(Vec<u64>, Vec<f32>)> {
-    let mut bytes = Memory(npy);
-    let Header { shape, dtype, order, start } = Header::read(path, &mut bytes)?;
-    let values: Vec<f32> = bytes.0[start as usize..].as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-    let whole = shape.iter().try_fold(1u64, |count, length| count.checked_mul(*length)) == Some(values.len() as u64);
-    require!(
-        dtype.descr() == "'<f4'" && order == Order::C && whole,
-        "{path:?} has an array that is not whole float32 in C order; save it so"
-    );
-    Ok((shape, values))
 }
 
 /// The bytes of an element that is 0, 1 or 255, each filled out with zeros.
@@ -167,8 +106,9 @@ pub struct Array {
 
 impl Array {
     pub fn open(path: &Path, mut bytes: Box<dyn Bytes>, packed: Option<Packed>) -> Result<Self> {
-        let Header { shape, dtype, order, start } = Header::read(path, &mut *bytes)?;
-        let values = Values::of(path, &dtype)?;
+        let header = Header::read(path, &mut *bytes)?;
+        let (shape, dtype) = (&header.shape, &header.dtype);
+        let values = Values::of(path, dtype)?;
         let [slabs, height, row] = shape[..] else {
             return Err(bad_input!("{path:?} has the shape {shape:?}, and spikes are (T, H, W); save them so"));
         };
@@ -181,13 +121,7 @@ impl Array {
         let size = Size::new(width, height).map_err(|cause| bad_input!("{path:?}, read as (T, H, W): {cause}"))?;
         let slab_bytes = (height * row) as usize * values.size;
 
-        let mut data: Box<dyn Bytes> = Box::new(Section { whole: bytes, start, len: slabs * slab_bytes as u64 });
-        let present = data.len().unwrap_or(0) / slab_bytes as u64;
-        require!(present > 0, "{path:?} holds no whole frame; copy or save it again");
-        if order == Order::Fortran {
-            require!(present == slabs, "{path:?} is cut off, which in Fortran order harms every frame; copy it again");
-            data = Box::new(Transposed::new(data, [slabs, height, row], values.size));
-        }
+        let (data, present) = header.slabs(path, bytes, [slabs, height, row], values.size)?;
         let layout = FrameLayout { size, row_bits: size.width, orientation: Orientation::None };
         let (path, slab) = (path.into(), vec![0; slab_bytes.next_multiple_of(64 * values.size)]);
         let mut array =

@@ -5,8 +5,7 @@
 
 use realfft::RealFftPlanner;
 
-use super::Bytes;
-use super::bytes::REMEMBERED;
+use crate::io::bytes::{Bytes, REMEMBERED};
 use crate::{FrameLayout, Result, Size};
 
 /// Sizes that cameras and data sets use. They are tried when pixels show no memory of their last spike.

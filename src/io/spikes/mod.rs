@@ -1,22 +1,19 @@
 //! Spike recordings in the forms that people have them. Every form is read as plain stored frames.
 
 mod array;
-mod bytes;
 mod content;
-mod fortran;
 mod headerless;
-mod npz;
 mod open;
 mod sidecar;
 mod tagged;
 
 use std::path::PathBuf;
 
-pub use array::{Packed, floats_of};
-use bytes::Bytes;
+pub use array::Packed;
 pub use open::OpenOptions;
 pub use sidecar::Sidecar;
 
+use super::bytes::{self, Bytes};
 use crate::error::bad_input;
 use crate::{Cfa, FrameLayout, Result};
 

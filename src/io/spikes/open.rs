@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::array::{self, Array};
-use super::bytes::{Files, Stream};
+use super::array::Array;
 use super::content::{self, Counts};
 use super::sidecar::Config;
 use super::tagged::{self, Tagged};
-use super::{Bytes, Evidence, Findings, Packed, Plain, Recording, Sidecar, Source, headerless, npz};
+use super::{Bytes, Evidence, Findings, Packed, Plain, Recording, Sidecar, Source, headerless};
 use crate::error::{bad_input, require};
+use crate::io::bytes::{Files, REMEMBERED, Stream};
 use crate::io::numbered_files;
+use crate::io::numpy::{self, npz};
 use crate::{Cfa, Error, FrameLayout, Orientation, Result, Size};
 
 /// What the user knows of a recording. It wins over a sidecar, and that over the content.
@@ -31,6 +32,14 @@ pub struct OpenOptions {
     #[arg(long)]
     pub key: Option<String>,
 }
+
+const SPIKES: npz::Wanted = npz::Wanted {
+    name: "spikes",
+    // A picture beside the spikes has few channels.
+    fits: |shape| matches!(shape, &[frames, _, row] if frames > 4 && row > 4),
+    keys: &["spk", "seq", "spike", "spikes"],
+    remembered: REMEMBERED,
+};
 
 /// The first of these that is known, and how.
 fn first_known<T>(option: Option<T>, sidecar: Option<T>) -> Option<(T, Evidence)> {
@@ -62,7 +71,7 @@ impl Recording {
         let opening = bytes.take(0, tagged::SAMPLE)?;
         require!(!opening.is_empty(), "{path:?} is empty; record or copy it again");
         refuse_other_formats(path, &opening)?;
-        let is_array = opening.starts_with(array::MAGIC) || opening.starts_with(npz::MAGIC);
+        let is_array = opening.starts_with(numpy::MAGIC) || opening.starts_with(npz::MAGIC);
         let array_options = options.packed.is_some() || options.key.is_some();
         require!(is_array || !array_options, "{path:?} is not a NumPy array; leave out --packed and --key");
 
@@ -210,8 +219,8 @@ fn refuse_other_formats(path: &Path, opening: &[u8]) -> Result<()> {
 fn open_array(path: &Path, bytes: Box<dyn Bytes>, options: &OpenOptions, is_archive: bool) -> Result<Opened> {
     require!(path.is_file(), "an array can't be read from a pipe or a folder; give its file");
     let (form, bytes) = match is_archive {
-        true => npz::find_spikes(path, options.key.as_deref())
-            .map(|(key, bytes)| (format!(".npz, array {key:?}"), bytes))?,
+        true => npz::find(path, options.key.as_deref(), &SPIKES)
+            .map(|entry| (format!(".npz, array {:?}", entry.key), entry.npy))?,
         false => (".npy".into(), bytes),
     };
     let array = Array::open(path, bytes, options.packed)?;

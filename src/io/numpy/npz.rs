@@ -7,10 +7,9 @@ use std::path::Path;
 use flate2::CrcReader;
 use flate2::read::DeflateDecoder;
 
-use super::Bytes;
-use super::array::Header;
-use super::bytes::{Files, Reader, Section, Stream};
+use super::Header;
 use crate::error::{bad_input, require};
+use crate::io::bytes::{Bytes, Files, Reader, Section, Stream};
 use crate::{Error, Result};
 
 pub const MAGIC: &[u8] = b"PK\x03\x04";
@@ -33,8 +32,26 @@ impl<R: Read> Read for Checked<R> {
     }
 }
 
-/// The key and the `.npy` bytes of the array that `key` names, or else of the only one that could be spikes.
-pub fn find_spikes(path: &Path, key: Option<&str>) -> Result<(String, Box<dyn Bytes>)> {
+/// What to look for in an archive.
+pub struct Wanted {
+    /// For messages.
+    pub name: &'static str,
+    /// Whether an array of this shape could be it.
+    pub fits: fn(&[u64]) -> bool,
+    /// The keys that decide among several that fit.
+    pub keys: &'static [&'static str],
+    /// How much of a compressed array's start to keep, so that it can be read again cheaply.
+    pub remembered: usize,
+}
+
+/// An array in an archive.
+pub struct Entry {
+    pub key: String,
+    pub npy: Box<dyn Bytes>,
+}
+
+/// The array that `key` names, or else the only one that could be what is wanted.
+pub fn find(path: &Path, key: Option<&str>, wanted: &Wanted) -> Result<Entry> {
     let damaged = |cause| bad_input!("{path:?} is not a whole .npz archive: {cause}; copy or save it again");
     let mut archive = zip::ZipArchive::new(File::open(path).map_err(Error::reading(path))?).map_err(damaged)?;
     let (mut keys, mut candidates) = (Vec::new(), Vec::new());
@@ -56,25 +73,26 @@ pub fn find_spikes(path: &Path, key: Option<&str>) -> Result<(String, Box<dyn By
                     Ok(Box::new(Checked { inflated: CrcReader::new(DeflateDecoder::new(file)), left: len, crc })
                         as Reader)
                 };
-                Box::new(Stream::restartable(path, len, Box::new(reopen))?)
+                Box::new(Stream::restartable(path, len, wanted.remembered, Box::new(reopen))?)
             }
         };
-        // Labels may be of any type, and a picture beside the spikes has few channels.
-        let is_stream = |header: Header| matches!(header.shape[..], [frames, _, row] if frames > 4 && row > 4);
-        let wanted = key.map_or_else(|| Header::read(path, &mut *bytes).is_ok_and(is_stream), |key| key == name);
+        // Labels may be of any type.
+        let fits = |header: Header| (wanted.fits)(&header.shape);
+        let is_candidate = key.map_or_else(|| Header::read(path, &mut *bytes).is_ok_and(fits), |key| key == name);
         keys.push(name.clone());
-        if wanted {
-            candidates.push((name, bytes));
+        if is_candidate {
+            candidates.push(Entry { key: name, npy: bytes });
         }
     }
     require!(!keys.is_empty(), "{path:?} is a zip archive with no arrays; unpack it, and give the recording inside");
     if candidates.len() > 1 {
-        keys = candidates.iter().map(|(name, _)| name.clone()).collect();
-        candidates.retain(|(name, _)| ["spk", "seq", "spike", "spikes"].contains(&name.as_str()));
+        keys = candidates.iter().map(|entry| entry.key.clone()).collect();
+        candidates.retain(|entry| wanted.keys.contains(&entry.key.as_str()));
     }
     require!(
         candidates.len() == 1,
-        "can't tell which of {keys:?} in {path:?} is the (T, H, W) spikes; name it with --key"
+        "can't tell which of {keys:?} in {path:?} is the (T, H, W) {}; name it with --key",
+        wanted.name
     );
     Ok(candidates.remove(0))
 }

@@ -1,8 +1,7 @@
 //! An array in Fortran order, read as if it were in C order.
 
-use super::Bytes;
-use super::bytes::copy_from;
 use crate::Result;
+use crate::io::bytes::{Bytes, copy_from};
 
 /// Time is the fastest axis, so any frames take a pass over the whole array. This much is kept from each pass.
 const WINDOW_BYTES: usize = 256 << 20;
@@ -39,7 +38,7 @@ impl Transposed {
             )?;
             for (pixel, series) in (opening..).zip(stored.chunks(series)) {
                 let at = (pixel % height as usize * width as usize + pixel / height as usize) * element;
-                // Most bytes are zero, and the window is already.
+                // Among spikes most bytes are zero, and the window is already.
                 for (index, &byte) in series.iter().take(count * element).enumerate().filter(|(_, byte)| **byte != 0) {
                     window[(index >> element.ilog2()) * slab_bytes + at + (index & (element - 1))] = byte;
                 }
@@ -53,6 +52,10 @@ impl Transposed {
 impl Bytes for Transposed {
     fn len(&self) -> Option<u64> {
         Some(self.shape.iter().product::<u64>() * self.element as u64)
+    }
+
+    fn is_sequential(&self) -> bool {
+        true
     }
 
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<usize> {

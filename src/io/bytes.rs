@@ -11,6 +11,11 @@ pub trait Bytes: Send {
     /// Unknown for a pipe until its end.
     fn len(&self) -> Option<u64>;
 
+    /// Whether going back may mean reading much of it again.
+    fn is_sequential(&self) -> bool {
+        false
+    }
+
     /// Fills `buffer`, or as much as there is, and counts the bytes.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<usize>;
 
@@ -98,13 +103,17 @@ impl Bytes for Section {
         Some(self.whole.len().map_or(self.len, |whole| whole.saturating_sub(self.start).min(self.len)))
     }
 
+    fn is_sequential(&self) -> bool {
+        self.whole.is_sequential()
+    }
+
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
         let count = self.len.saturating_sub(offset).min(buffer.len() as u64) as usize;
         if count == 0 { Ok(0) } else { self.whole.read_at(self.start + offset, &mut buffer[..count]) }
     }
 }
 
-/// How much of its start a stream keeps, for finding its layout and its gain.
+/// How much of its start a stream of spikes keeps, for finding its layout and its gain.
 pub const REMEMBERED: usize = 64 << 20;
 
 pub type Reader = Box<dyn Read + Send>;
@@ -115,19 +124,29 @@ pub struct Stream {
     path: PathBuf,
     reader: Reader,
     reopen: Option<Reopen>,
+    /// Its first bytes, up to `remembered` of them.
     opening: Vec<u8>,
+    remembered: usize,
     position: u64,
     len: Option<u64>,
 }
 
 impl Stream {
     pub fn pipe(path: &Path, reader: Reader) -> Self {
-        Self { path: path.into(), reader, reopen: None, opening: Vec::new(), position: 0, len: None }
+        Self {
+            path: path.into(),
+            reader,
+            reopen: None,
+            opening: Vec::new(),
+            remembered: REMEMBERED,
+            position: 0,
+            len: None,
+        }
     }
 
-    pub fn restartable(path: &Path, len: u64, reopen: Reopen) -> Result<Self> {
+    pub fn restartable(path: &Path, len: u64, remembered: usize, reopen: Reopen) -> Result<Self> {
         let reader = reopen().map_err(Error::reading(path))?;
-        Ok(Self { len: Some(len), reopen: Some(reopen), ..Self::pipe(path, reader) })
+        Ok(Self { len: Some(len), remembered, reopen: Some(reopen), ..Self::pipe(path, reader) })
     }
 
     /// Reads on until `buffer` is full or the stream ends.
@@ -148,7 +167,7 @@ impl Stream {
             }
         }
         if self.position == self.opening.len() as u64 {
-            self.opening.extend(&buffer[..done.min(REMEMBERED - self.opening.len())]);
+            self.opening.extend(&buffer[..done.min(self.remembered - self.opening.len())]);
         }
         self.position += done as u64;
         Ok(done)
@@ -158,6 +177,10 @@ impl Stream {
 impl Bytes for Stream {
     fn len(&self) -> Option<u64> {
         self.len
+    }
+
+    fn is_sequential(&self) -> bool {
+        true
     }
 
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<usize> {

@@ -1,0 +1,137 @@
+//! One stored picture: a file, or a page of a TIFF.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{BufReader, Cursor, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use image::codecs::pnm::{PnmDecoder, PnmSubtype};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+
+use super::Samples;
+use super::tiff_file::{Flavour, TiffPage};
+use crate::Size;
+
+/// Whatever a decoder said.
+pub type Failure = Box<dyn std::error::Error>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Eight,
+    Sixteen,
+    /// Any type that becomes floats.
+    Wide,
+}
+
+impl fmt::Display for Depth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Eight => "8-bit",
+            Self::Sixteen => "16-bit",
+            Self::Wide => "float or wide integer",
+        })
+    }
+}
+
+/// What a header says.
+#[derive(Clone, Copy)]
+pub struct Facts {
+    pub size: Size,
+    pub depth: Depth,
+    pub stored_bytes: u64,
+    /// A TIFF marks it as a small copy of another page.
+    pub is_thumbnail: bool,
+}
+
+#[derive(Clone)]
+pub struct Page {
+    path: Arc<Path>,
+    tiff: Option<TiffPage>,
+    /// Counted from 1, in a file that has several.
+    number: Option<usize>,
+    /// Or why its header can't be read.
+    pub facts: Result<Facts, String>,
+}
+
+/// A file's first bytes, or none if it can't be read.
+pub fn opening_of(path: &Path) -> Vec<u8> {
+    let mut opening = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(16).read_to_end(&mut opening));
+    opening
+}
+
+/// Whether a file that starts so is a picture in a format that is read here.
+pub fn is_picture(opening: &[u8]) -> bool {
+    Flavour::of(opening).is_some() || image::guess_format(opening).is_ok_and(|format| format.reading_enabled())
+}
+
+fn undecodable(cause: Failure) -> String {
+    format!("doesn't decode: {}", cause.to_string().replace('\n', " ").trim_end_matches([' ', '.']))
+}
+
+impl Page {
+    /// A file's pages, by its content. There is always one, however damaged.
+    pub fn all_in(path: &Path) -> Vec<Self> {
+        let path = Arc::<Path>::from(path);
+        let page = |tiff: Option<TiffPage>, number| {
+            let facts = tiff.map_or_else(|| facts_of(&path), |tiff| tiff.facts(&path)).map_err(undecodable);
+            Self { path: path.clone(), tiff, number, facts }
+        };
+        match Flavour::of(&opening_of(&path)).and_then(|flavour| flavour.pages(&path).ok()).as_deref() {
+            None | Some([]) => vec![page(None, None)],
+            Some(&[only]) => vec![page(Some(only), None)],
+            Some(several) => {
+                let mut pages: Vec<_> = several.iter().zip(1..).map(|(&tiff, n)| page(Some(tiff), Some(n))).collect();
+                let is_thumbnail = |page: &Self| page.facts.as_ref().is_ok_and(|facts| facts.is_thumbnail);
+                if !pages.iter().all(is_thumbnail) {
+                    pages.retain(|page| !is_thumbnail(page));
+                }
+                pages
+            }
+        }
+    }
+
+    /// Its values as stored, or what is wrong with it.
+    pub fn decode(&self) -> Result<Samples, String> {
+        let size = self.facts.clone()?.size;
+        let decoded = match self.tiff {
+            Some(tiff) => tiff.decode(&self.path),
+            None => decode_file(&self.path).map(Samples::of_picture),
+        };
+        let samples = decoded.map_err(undecodable)??;
+        if samples.len() == size.pixels() { Ok(samples) } else { Err("has several channels; save one".into()) }
+    }
+}
+
+impl fmt::Display for Page {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.number {
+            Some(number) => write!(f, "page {number} of {:?}", self.path),
+            None => write!(f, "{:?}", self.path),
+        }
+    }
+}
+
+fn facts_of(path: &Path) -> Result<Facts, Failure> {
+    let decoder = ImageReader::new(BufReader::new(File::open(path)?)).with_guessed_format()?.into_decoder()?;
+    let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
+    let depth = if colour.bytes_per_pixel() == colour.channel_count() { Depth::Eight } else { Depth::Sixteen };
+    let size = Size::new(width.into(), height.into())?;
+    Ok(Facts { size, depth, stored_bytes: path.metadata()?.len(), is_thumbnail: false })
+}
+
+fn decode_file(path: &Path) -> Result<DynamicImage, Failure> {
+    let reader = ImageReader::new(BufReader::with_capacity(1 << 16, File::open(path)?)).with_guessed_format()?;
+    if reader.format() != Some(ImageFormat::Pnm) {
+        return Ok(reader.decode()?);
+    }
+    let decoder = PnmDecoder::new(reader.into_inner())?;
+    let PnmSubtype::Graymap(_) = decoder.subtype() else { return Ok(DynamicImage::from_decoder(decoder)?) };
+    // The decoder stretches values up to the header's maximum, so it is given a header whose maximum is the type's.
+    let (values, header) = decoder.into_inner();
+    let (magic, most) =
+        (header.subtype().magic_constant()[1] as char, if header.maximal_sample() > 255 { 65535 } else { 255 });
+    let header = format!("P{magic} {} {} {most}\n", header.width(), header.height());
+    Ok(DynamicImage::from_decoder(PnmDecoder::new(Cursor::new(header).chain(values))?)?)
+}
