@@ -1,6 +1,7 @@
 //! Formats in and out.
 
 mod bytes;
+mod colmap;
 mod dataset;
 mod draft;
 mod flo;
@@ -14,6 +15,7 @@ mod stack;
 mod thermal;
 mod video;
 
+pub use colmap::ColmapExport;
 pub use dataset::{LabelledClip, labelled_clips, simulated_truths, truth_folder};
 pub use draft::{Draft, discard_drafts_and_exit};
 pub use flo::{read_flo, write_flo};
