@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use spikeglow::io::{Draft, NpyStack};
+use spikeglow::io::{Draft, NpyStack, ProjectionLog};
 use spikeglow::sim::{Pose, ThermalScene};
-use spikeglow::thermal::{Aim, Sighting};
+use spikeglow::thermal::Sighting;
 
 use crate::common::progress;
 
@@ -44,11 +44,9 @@ impl Thermal {
             .with_context(|| format!("can't make the folder {output:?}; choose another"))?;
 
         let mut frames = NpyStack::<u16>::create(frames, scene.size, 1)?;
-        let (mut log, mut tracks, mut poses) = (Draft::new(log)?, Draft::new(tracks)?, Draft::new(poses)?);
-        log.append(b"time,x,y\n")?;
-        for Aim { time, place: [x, y] } in scene.aims() {
-            log.append(format!("{time},{x},{y}\n").as_bytes())?;
-        }
+        let (mut tracks, mut poses) = (Draft::new(tracks)?, Draft::new(poses)?);
+        // These two are written last, when a refusal would leave a mix of two runs.
+        [log, camera].into_iter().try_for_each(|path| Draft::new(path).map(drop))?;
         tracks.append(b"track,frame,x,y\n")?;
         poses.append(b"frame,x,y,z,qw,qx,qy,qz\n")?;
         let mut sightings = 0;
@@ -61,9 +59,10 @@ impl Thermal {
             poses.append(format!("{}{numbers}\n", frame.index).as_bytes())?;
             sightings += frame.sightings.len();
         }
+        ProjectionLog::of_aims(&scene.aims().collect::<Vec<_>>()).write(log)?;
         scene.camera().save(camera)?;
         frames.finish()?;
-        [log, tracks, poses].into_iter().try_for_each(Draft::commit)?;
+        [tracks, poses].into_iter().try_for_each(Draft::commit)?;
         log::info!("wrote {} frames to {output:?}, with {} dots and {sightings} sightings", scene.frames, scene.dots());
         Ok(())
     }
