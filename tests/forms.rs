@@ -3,7 +3,6 @@
 mod common;
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use common::*;
@@ -28,29 +27,6 @@ fn clip(width: u64, height: u64, frames: u64) -> (Clip, Vec<u8>) {
     let clip = Clip::new(&CPU, size(width, height), Cfa::None, frames).unwrap();
     let pixels = upright(&mut clip.recording()).unwrap();
     (clip, pixels)
-}
-
-/// With one entry for each array. The deflated ones are written as `numpy.savez_compressed` does.
-fn npz(arrays: &[(&str, &[u8])], deflate: bool) -> Vec<u8> {
-    let (mut body, mut directory) = (Vec::new(), Vec::new());
-    for (key, data) in arrays {
-        let (name, mut crc) = (format!("{key}.npy"), flate2::Crc::new());
-        crc.update(data);
-        let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
-        encoder.write_all(data).unwrap();
-        let stored = if deflate { encoder.finish().unwrap() } else { data.to_vec() };
-        let sizes = [crc.sum(), stored.len() as u32, data.len() as u32].map(u32::to_le_bytes).concat();
-        let common =
-            [&[20, 0, 0, 0, 8 * u8::from(deflate), 0, 0, 0, 33, 0], &sizes[..], &[name.len() as u8, 0, 0, 0]].concat();
-        directory.extend(
-            [b"PK\x01\x02\x14\x00", &common[..], &[0; 10], &(body.len() as u32).to_le_bytes(), name.as_bytes()]
-                .concat(),
-        );
-        body.extend([b"PK\x03\x04", &common[..], name.as_bytes(), &stored].concat());
-    }
-    let (count, places) =
-        (arrays.len() as u8, [directory.len() as u32, body.len() as u32].map(u32::to_le_bytes).concat());
-    [&body[..], &directory, b"PK\x05\x06\0\0\0\0", &[count, 0, count, 0], &places, &[0, 0]].concat()
 }
 
 #[test]
@@ -112,6 +88,33 @@ fn frames_that_share_a_byte_are_found() {
         let mut recording = open(&folder.path().join("a.dat"), &pack(&pixels), options).unwrap();
         assert!(upright(&mut recording).unwrap() == pixels && recording.damage().is_none());
     }
+}
+
+#[test]
+fn a_dark_recording_shares_a_byte_between_frames_as_the_lit_one_does() {
+    let ((_, lit), folder) = (clip(250, 250, 51), TempDir::new().unwrap());
+    let options = OpenOptions { orient: Some(Orientation::None), ..OpenOptions::default() };
+    let lit = open(&folder.path().join("lit.dat"), &pack(&lit), options.clone()).unwrap();
+    let dark: Vec<u8> = (0..51 * 62_500).map(|bit| u8::from(bit % 500_009 == 7)).collect();
+    fs::write(folder.path().join("dark.dat"), pack(&dark)).unwrap();
+    let mut recording = Recording::open_like(&folder.path().join("dark.dat"), &options, &lit).unwrap();
+    assert_eq!(recording.length(), Some(51));
+    assert!(upright(&mut recording).unwrap() == dark);
+}
+
+#[test]
+fn rows_may_be_padded_by_under_64_bits_in_any_form() {
+    let ((clip, pixels), folder) = (clip(200, 100, 80), TempDir::new().unwrap());
+    let options = OpenOptions { size: Some(clip.sensor.size), ..OpenOptions::default() };
+    let array = |width: usize| {
+        let rows: Vec<u8> = pixels.chunks(200).flat_map(|row| [row, &vec![0; width - 200]].concat()).collect();
+        npy("|u1", false, &[80, 100, width], &rows)
+    };
+    let plain: Vec<u8> = clip.bytes.chunks(25).flat_map(|row| [row, &[0; 7]].concat()).collect();
+    for bytes in [plain, array(256)] {
+        assert!(upright(&mut open(&folder.path().join("a"), &bytes, options.clone()).unwrap()).unwrap() == pixels);
+    }
+    assert!(refusal(&array(264), options).contains("leave out --size"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What the test files share. Each uses a part.
 #![allow(dead_code)]
 
+use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output};
 use std::sync::LazyLock;
@@ -73,6 +74,29 @@ pub fn npy(dtype: &str, fortran: bool, shape: &[usize], data: &[u8]) -> Vec<u8> 
         (if fortran { "True" } else { "False" }, shape.iter().map(|length| format!("{length}, ")).collect::<String>());
     let header = format!("{{'descr': '{dtype}', 'fortran_order': {order}, 'shape': ({shape}), }}\n");
     [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+}
+
+/// With one entry for each array. The deflated ones are written as `numpy.savez_compressed` does.
+pub fn npz(arrays: &[(&str, &[u8])], deflate: bool) -> Vec<u8> {
+    let (mut body, mut directory) = (Vec::new(), Vec::new());
+    for (key, data) in arrays {
+        let (name, mut crc) = (format!("{key}.npy"), flate2::Crc::new());
+        crc.update(data);
+        let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(data).unwrap();
+        let stored = if deflate { encoder.finish().unwrap() } else { data.to_vec() };
+        let sizes = [crc.sum(), stored.len() as u32, data.len() as u32].map(u32::to_le_bytes).concat();
+        let common =
+            [&[20, 0, 0, 0, 8 * u8::from(deflate), 0, 0, 0, 33, 0], &sizes[..], &[name.len() as u8, 0, 0, 0]].concat();
+        directory.extend(
+            [b"PK\x01\x02\x14\x00", &common[..], &[0; 10], &(body.len() as u32).to_le_bytes(), name.as_bytes()]
+                .concat(),
+        );
+        body.extend([b"PK\x03\x04", &common[..], name.as_bytes(), &stored].concat());
+    }
+    let (count, places) =
+        (arrays.len() as u8, [directory.len() as u32, body.len() as u32].map(u32::to_le_bytes).concat());
+    [&body[..], &directory, b"PK\x05\x06\0\0\0\0", &[count, 0, count, 0], &places, &[0, 0]].concat()
 }
 
 /// Lowest bit first, and padded to a whole byte.

@@ -10,24 +10,51 @@ use crate::{FrameLayout, Result, Size};
 /// The one common size whose frames aren't whole bytes.
 const SQUARE: Size = Size { width: 250, height: 250 };
 
-/// Bits from one frame to the next.
-pub fn frame_bits(bytes: &mut dyn Bytes, layout: FrameLayout) -> Result<u64> {
-    let tight = layout.row_bits as usize * layout.size.height as usize;
-    Ok(if !tight.is_multiple_of(8) && content::repeats_at(bytes, tight)? { tight } else { 8 * layout.bytes() } as u64)
+/// How frames lie in a plain stream.
+#[derive(Clone, Copy)]
+pub struct Packing {
+    pub layout: FrameLayout,
+    /// From one frame to the next.
+    pub frame_bits: u64,
 }
 
-/// A stated size doesn't say whether rows are padded.
-pub fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<FrameLayout> {
+impl Packing {
+    /// Each frame starts a new byte.
+    pub fn aligned(layout: FrameLayout) -> Self {
+        Self { layout, frame_bits: 8 * layout.bytes() as u64 }
+    }
+
+    /// Frames share a byte, if they would and the content repeats at that length.
+    fn tight(bytes: &mut dyn Bytes, layout: FrameLayout) -> Result<Option<Self>> {
+        let bits = layout.row_bits as usize * layout.size.height as usize;
+        let is_tight = !bits.is_multiple_of(8) && content::repeats_at(bytes, bits)?;
+        Ok(is_tight.then_some(Self { layout, frame_bits: bits as u64 }))
+    }
+}
+
+/// Whether stored rows of so many bits can be rows of this width, padded to a word of up to 64 bits.
+pub fn is_padded_row(row_bits: u32, width: u32) -> bool {
+    (width..width + 64).contains(&row_bits)
+}
+
+/// A stated size doesn't say whether rows or frames are padded.
+pub fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<Packing> {
+    match Packing::tight(bytes, FrameLayout::plain(size))? {
+        Some(tight) => Ok(tight),
+        None => with_row_padding(path, bytes, size).map(Packing::aligned),
+    }
+}
+
+fn with_row_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<FrameLayout> {
     let plain = FrameLayout::plain(size);
-    let bits = frame_bits(bytes, plain)? as usize;
-    if bytes.len().is_some_and(|len| len < plain.bytes() as u64) || content::repeats_at(bytes, bits)? {
+    if bytes.len().is_some_and(|len| len < plain.bytes() as u64) || content::repeats_at(bytes, 8 * plain.bytes())? {
         return Ok(plain);
     }
     let Some(frame_bytes) = content::frame_length(bytes)?.filter(|&length| length != plain.bytes()) else {
         return Ok(plain);
     };
     let row_bits = (8 * frame_bytes / size.height as usize) as u32;
-    if frame_bytes % size.height as usize == 0 && (size.width..size.width + 64).contains(&row_bits) {
+    if frame_bytes % size.height as usize == 0 && is_padded_row(row_bits, size.width) {
         return Ok(FrameLayout { row_bits, ..plain });
     }
     log::warn!(
@@ -37,7 +64,7 @@ pub fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<Fr
     Ok(plain)
 }
 
-pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Result<FrameLayout> {
+pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Result<Packing> {
     let only = |spike| {
         opening.iter().all(|&byte| byte == 0 || byte == spike) && opening.contains(&spike) && opening.contains(&0)
     };
@@ -45,8 +72,8 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
         !only(1) && !only(255),
         "{path:?} seems to hold a byte for each pixel, not a bit; save it as a (T, H, W) .npy"
     );
-    if content::repeats_at(bytes, SQUARE.pixels())? {
-        return Ok(FrameLayout::plain(SQUARE));
+    if let Some(square) = Packing::tight(bytes, FrameLayout::plain(SQUARE))? {
+        return Ok(square);
     }
     let common = COMMON_SIZES.map(|(width, height)| Size { width, height });
     let (found, candidates) = match content::frame_length(bytes)? {
@@ -84,5 +111,6 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
     };
     let layout = FrameLayout::plain(size);
     let padded = size == Size { width: 416, height: 250 } && counts.is_padded_after(layout, 400);
-    Ok(if padded { FrameLayout { size: Size { width: 400, ..size }, ..layout } } else { layout })
+    let layout = if padded { FrameLayout { size: Size { width: 400, ..size }, ..layout } } else { layout };
+    Ok(Packing::tight(bytes, layout)?.unwrap_or(Packing::aligned(layout)))
 }

@@ -10,6 +10,7 @@ mod tagged;
 use std::path::PathBuf;
 
 pub use array::Packed;
+use headerless::Packing;
 pub use open::OpenOptions;
 pub use sidecar::Sidecar;
 
@@ -102,6 +103,8 @@ pub struct Recording {
     path: PathBuf,
     source: Box<dyn Source>,
     layout: FrameLayout,
+    /// For a plain stream, which another from the same camera will share.
+    packing: Option<Packing>,
     /// `None` for a mosaic of unknown colours.
     cfa: Option<Cfa>,
     findings: Findings,
@@ -110,10 +113,11 @@ pub struct Recording {
 impl Recording {
     /// Frames that are in memory.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static, layout: FrameLayout, cfa: Cfa) -> Self {
-        let source = Box::new(Plain { bytes: Box::new(bytes::Memory(bytes)), frame_bits: 8 * layout.bytes() as u64 });
+        let packing = Packing::aligned(layout);
+        let source = Box::new(Plain { bytes: Box::new(bytes::Memory(bytes)), frame_bits: packing.frame_bits });
         let (size, orientation) = (Evidence::Option, Evidence::Option);
         let findings = Findings { form: "memory".into(), size, orientation, cfa: Evidence::Option, light: None };
-        Self { path: "memory".into(), source, layout, cfa: Some(cfa), findings }
+        Self { path: "memory".into(), source, layout, packing: Some(packing), cfa: Some(cfa), findings }
     }
 
     /// How [`Recording::read`] lays out a frame.

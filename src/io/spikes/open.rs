@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::array::Array;
 use super::content::{self, Counts};
+use super::headerless::{self, Packing};
 use super::sidecar::Config;
 use super::tagged::{self, Tagged};
-use super::{Bytes, Evidence, Findings, Packed, Plain, Recording, Sidecar, Source, headerless};
+use super::{Bytes, Evidence, Findings, Packed, Plain, Recording, Sidecar, Source};
 use crate::error::{bad_input, require};
 use crate::io::bytes::{Files, REMEMBERED, Stream};
 use crate::io::numbered_files;
@@ -51,6 +52,7 @@ struct Opened {
     layout: FrameLayout,
     form: String,
     size: Evidence,
+    packing: Option<Packing>,
 }
 
 impl Recording {
@@ -62,11 +64,10 @@ impl Recording {
 
     /// Opens a recording from the same camera as `other`, which may be too dark to show its own layout.
     pub fn open_like(path: &Path, options: &OpenOptions, other: &Self) -> Result<Self> {
-        let is_plain = other.findings.size != Evidence::Header;
-        Self::open_with(path, &OpenOptions { cfa: other.cfa, ..options.clone() }, is_plain.then_some(other.layout))
+        Self::open_with(path, &OpenOptions { cfa: other.cfa, ..options.clone() }, other.packing)
     }
 
-    fn open_with(path: &Path, options: &OpenOptions, known: Option<FrameLayout>) -> Result<Self> {
+    fn open_with(path: &Path, options: &OpenOptions, known: Option<Packing>) -> Result<Self> {
         let (mut bytes, container) = bytes_at(path)?;
         let opening = bytes.take(0, tagged::SAMPLE)?;
         require!(!opening.is_empty(), "{path:?} is empty; record or copy it again");
@@ -88,19 +89,16 @@ impl Recording {
             sidecar.as_ref().map(|sidecar| Size::new(sidecar.width.into(), sidecar.height.into())).transpose()?;
         let stated = first_known(options.size, stated.or(config.as_ref().map(|config| config.size)));
 
-        let Opened { source, mut layout, form, size } = match tagged::recognise(&opening) {
+        let Opened { source, mut layout, form, size, packing } = match tagged::recognise(&opening) {
             _ if is_array => open_array(path, bytes, options, opening.starts_with(npz::MAGIC))?,
             Some(start) => {
                 let (source, form) = (Box::new(Tagged::new(bytes, start)), "tagged .dat".into());
-                Opened { source, layout: tagged::LAYOUT, form, size: Evidence::Header }
+                Opened { source, layout: tagged::LAYOUT, form, size: Evidence::Header, packing: None }
             }
             None => open_plain(path, bytes, stated, known, &opening)?,
         };
         if let Some(given) = options.size.filter(|given| *given != layout.size) {
-            // Rows may be padded.
-            let fits = given.height == layout.size.height
-                && given.width <= layout.row_bits
-                && layout.row_bits - given.width <= 16;
+            let fits = given.height == layout.size.height && headerless::is_padded_row(layout.row_bits, given.width);
             require!(fits, "{path:?} says that its frames are {}, not {given}; leave out --size", layout.size);
             layout.size = given;
         }
@@ -116,7 +114,7 @@ impl Recording {
             cfa: Evidence::Content,
             light: sidecar.and_then(|sidecar| sidecar.light),
         };
-        let mut recording = Self { path: path.into(), source, layout, cfa: None, findings };
+        let mut recording = Self { path: path.into(), source, layout, packing, cfa: None, findings };
 
         let frames = recording.sample_frames(if named.is_some() && !is_array {
             1
@@ -224,26 +222,28 @@ fn open_array(path: &Path, bytes: Box<dyn Bytes>, options: &OpenOptions, is_arch
         false => (".npy".into(), bytes),
     };
     let array = Array::open(path, bytes, options.packed)?;
-    Ok(Opened { layout: array.layout, source: Box::new(array), form, size: Evidence::Header })
+    Ok(Opened { layout: array.layout, source: Box::new(array), form, size: Evidence::Header, packing: None })
 }
 
 fn open_plain(
     path: &Path,
     mut bytes: Box<dyn Bytes>,
     stated: Option<(Size, Evidence)>,
-    known: Option<FrameLayout>,
+    known: Option<Packing>,
     opening: &[u8],
 ) -> Result<Opened> {
-    let (layout, size) = match (stated, known.filter(|known| stated.is_none_or(|(size, _)| size == known.size))) {
+    let (packing, size) = match (stated, known.filter(|known| stated.is_none_or(|(size, _)| size == known.layout.size)))
+    {
         (_, Some(known)) => (known, Evidence::Option),
         (Some((size, evidence)), None) => (headerless::with_padding(path, &mut *bytes, size)?, evidence),
         (None, None) => (headerless::from_content(path, &mut *bytes, opening)?, Evidence::Content),
     };
+    let Packing { layout, frame_bits } = packing;
     let padding = if layout.row_bits > layout.size.width {
         format!(", rows padded to {} bits", layout.row_bits)
     } else {
         String::new()
     };
-    let source = Box::new(Plain { frame_bits: headerless::frame_bits(&mut *bytes, layout)?, bytes });
-    Ok(Opened { source, layout, form: format!("plain .dat{padding}"), size })
+    let source = Box::new(Plain { bytes, frame_bits });
+    Ok(Opened { source, layout, form: format!("plain .dat{padding}"), size, packing: Some(packing) })
 }
