@@ -13,8 +13,8 @@ type Rows = Vec<(f64, [f64; 2])>;
 struct Table<'a> {
     text: &'a str,
     delimiter: u8,
-    /// The header's place among the records, and its cells.
-    header_index: usize,
+    /// The byte at which the rows of numbers start.
+    start: usize,
     header: StringRecord,
     unit: LogUnit,
     columns: [usize; 3],
@@ -28,7 +28,7 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (StringRecord, usi
         let mut record = StringRecord::new();
         reader.read_record(&mut record).ok()?.then_some(())?;
         if delimiter == b' ' {
-            record = record.iter().filter(|cell| !cell.is_empty() && *cell != "#").collect();
+            record = record.iter().filter(|cell| !cell.is_empty()).collect();
         }
         Some((record, reader.position().byte() as usize))
     })
@@ -66,7 +66,9 @@ fn number(cell: &str, mark: char) -> Option<f64> {
 impl<'a> Table<'a> {
     fn find(text: &'a str) -> Result<Self, String> {
         for delimiter in *b",;\t| " {
-            for (header_index, (header, _)) in records(text, delimiter).take(MOST_TITLE_ROWS).enumerate() {
+            for (header, start) in records(text, delimiter).take(MOST_TITLE_ROWS) {
+                // NumPy starts its header with "# ", which is no column.
+                let header = header.iter().skip_while(|cell| delimiter == b' ' && *cell == "#").collect();
                 for unit in [LogUnit::Pixels, LogUnit::Volts] {
                     let found = unit.columns().map(|name| columns_named(&header, name));
                     if found.iter().any(Vec::is_empty) {
@@ -75,25 +77,27 @@ impl<'a> Table<'a> {
                         let (first, second) = (&header[twice[0]], &header[twice[1]]);
                         return Err(format!("has the columns {first:?} and {second:?}; rename the one to leave out"));
                     }
-                    return Ok(Self {
-                        text,
-                        delimiter,
-                        header_index,
-                        header,
-                        unit,
-                        columns: found.map(|found| found[0]),
-                    });
+                    return Ok(Self { text, delimiter, start, header, unit, columns: found.map(|found| found[0]) });
                 }
             }
         }
         Err("has no header that names its columns; add the row time,x,y for pixels, or time,vx,vy for volts".into())
     }
 
+    /// The three headings. A row of units below them is joined to them, and leaves the body.
+    fn take_headings(&mut self) -> [String; 3] {
+        let is_units = |cells: &[String; 3]| !cells.concat().contains(char::is_numeric);
+        let units = self.cells().next().filter(|(cells, _)| is_units(cells));
+        let (units, end) = units.unwrap_or((Default::default(), self.start));
+        self.start = end;
+        [0, 1, 2].map(|at| format!("{} {}", &self.header[self.columns[at]], units[at]).trim().into())
+    }
+
     /// A heading may state a unit that is not the log's.
-    fn check_units(&self) -> Result<(), String> {
+    fn check_units(&self, headings: &[String; 3]) -> Result<(), String> {
         const TIMES: [&str; 9] = ["s", "sec", "secs", "seconds", "ms", "milliseconds", "us", "µs", "ns"];
         const PLACES: [&str; 6] = ["mm", "cm", "m", "deg", "rad", "mv"];
-        let [time, x, y] = self.columns.map(|column| (&self.header[column], heading(&self.header[column]).1));
+        let [time, x, y] = headings.each_ref().map(|name| (name, heading(name).1));
         if TIMES.contains(&&*time.1) {
             return Err(format!(
                 "has the column {:?}, and times are in frames; convert them with the frame rate",
@@ -107,10 +111,16 @@ impl<'a> Table<'a> {
         })
     }
 
-    /// Each row's three cells and its end, without blank rows, comments and repeats of the header.
+    /// The records below the header, without comments and repeats of it.
+    fn body(&self) -> impl Iterator<Item = (StringRecord, usize)> {
+        let is_comment = |record: &StringRecord| record.get(0).and_then(|first| first.split(' ').next()) == Some("#");
+        let below = records(self.text, self.delimiter).skip_while(|(_, end)| *end <= self.start);
+        below.filter(move |(record, _)| *record != self.header && !is_comment(record))
+    }
+
+    /// Each row's three cells and its end, without blank rows.
     fn cells(&self) -> impl Iterator<Item = ([String; 3], usize)> {
-        let rows = records(self.text, self.delimiter).skip(self.header_index + 1);
-        rows.filter(|(record, _)| *record != self.header && !record.get(0).is_some_and(|first| first.starts_with("# ")))
+        self.body()
             .map(|(record, end)| {
                 (self.columns.map(|column| record.get(column).unwrap_or_default().trim().to_owned()), end)
             })
@@ -139,10 +149,9 @@ impl<'a> Table<'a> {
 
     /// Commas in a comma-separated file's numbers, if unquoted, spill them over more cells than the header has.
     fn check_widths(&self) -> Result<(), String> {
-        let mut rows = records(self.text, self.delimiter).skip(self.header_index + 1);
         let spills =
             |record: &StringRecord| record.iter().skip(self.header.len()).any(|cell| number(cell, '.').is_some());
-        rows.find(|(record, _)| spills(record)).map_or(Ok(()), |(_, end)| {
+        self.body().find(|(record, _)| spills(record)).map_or(Ok(()), |(_, end)| {
             Err(format!(
                 "has more numbers on line {} than headings; name every column, and use decimal points",
                 self.line(end)
@@ -152,8 +161,9 @@ impl<'a> Table<'a> {
 }
 
 pub fn parse(text: &str) -> Result<ProjectionLog, String> {
-    let table = Table::find(text)?;
-    table.check_units()?;
+    let mut table = Table::find(text)?;
+    let headings = table.take_headings();
+    table.check_units(&headings)?;
     table.check_widths()?;
     let with_comma =
         table.cells().find_map(|(cells, end)| Some((cells.into_iter().find(|cell| cell.contains(','))?, end)));

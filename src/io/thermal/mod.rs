@@ -146,7 +146,7 @@ impl ThermalVideo {
 
     fn warn(&mut self, frame: u64, index: u64, cause: &str) {
         if self.warned.len() < MOST_WARNINGS && self.warned.insert(index) {
-            let last = if self.warned.len() == MOST_WARNINGS { " (further bad frames are not listed)" } else { "" };
+            let last = if self.warned.len() == MOST_WARNINGS { ". Further bad frames are not listed" } else { "" };
             log::warn!("warning: frame {frame} is left out, as {} {cause}{last}", self.store.name(index));
         }
     }

@@ -7,6 +7,7 @@ use super::folder::{frames_in, pictures_in};
 use super::movie::Movie;
 use super::page::{Page, is_picture, opening_of};
 use super::pictures::Pictures;
+use super::tiff_file::Flavour;
 use super::{Loaded, Samples, ThermalVideo};
 use crate::error::{bad_input, require};
 use crate::io::bytes::{Bytes, Files};
@@ -56,7 +57,8 @@ impl ThermalVideo {
             Ok(Some((mut array, key))) => {
                 key.is_some_and(|key| key == BOSON_KEY) || array.has_grey_values().unwrap_or(false)
             }
-            // Spikes may start like a picture by chance, but never with a whole header.
+            _ if Flavour::of(&opening).is_some() => true,
+            // Some pictures have a mark of two bytes, which spikes may have by chance, but never a whole header.
             _ if is_picture(&opening) => Page::all_in(path).iter().any(|page| page.facts.is_ok()),
             // MP4 and MOV, AVI, and Matroska.
             _ => [(4, b"ftyp"), (8, b"AVI "), (0, b"\x1a\x45\xdf\xa3")]

@@ -67,7 +67,8 @@ pub fn is_picture(opening: &[u8]) -> bool {
 }
 
 fn undecodable(cause: Failure) -> String {
-    format!("doesn't decode: {}", cause.to_string().replace('\n', " ").trim_end_matches([' ', '.']))
+    let cause = cause.to_string().replace('\n', " ");
+    format!("doesn't decode ({}); copy it again, or save it as a 16-bit PNG", cause.trim_end_matches([' ', '.']))
 }
 
 impl Page {
@@ -80,7 +81,14 @@ impl Page {
         };
         match Flavour::of(&opening_of(&path)).and_then(|flavour| flavour.pages(&path).ok()).as_deref() {
             None | Some([]) => vec![page(None, None)],
-            Some(&[only]) => vec![page(Some(only), None)],
+            Some(&[only]) => {
+                let mut page = page(Some(only), None);
+                if page.facts.as_ref().is_ok_and(|facts| only.hides_frames(&path, facts)) {
+                    page.facts =
+                        Err("is an ImageJ stack without a page for each frame; export it as an image sequence".into());
+                }
+                vec![page]
+            }
             Some(several) => {
                 let mut pages: Vec<_> = several.iter().zip(1..).map(|(&tiff, n)| page(Some(tiff), Some(n))).collect();
                 let is_thumbnail = |page: &Self| page.facts.as_ref().is_ok_and(|facts| facts.is_thumbnail);

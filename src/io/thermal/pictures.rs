@@ -36,7 +36,7 @@ impl Pictures {
         let mut readable = pages.iter().filter_map(|page| Some((page, *page.facts.as_ref().ok()?)));
         let Some((first, facts)) = readable.next() else {
             let cause = pages[0].decode().err().unwrap_or_default();
-            return Err(bad_input!("{} {cause}; give TIFF, PNG or PGM frames", pages[0]));
+            return Err(bad_input!("{} {cause}", pages[0]));
         };
         for (page, other) in readable {
             require!(

@@ -24,6 +24,19 @@ impl Default for Samples {
 }
 
 impl Samples {
+    /// The lowest and the highest value.
+    pub fn range(&self) -> [f32; 2] {
+        match self {
+            Self::Counts(counts) => {
+                let widen = |[low, high]: [u16; 2], &count: &u16| [low.min(count), high.max(count)];
+                counts.iter().fold([u16::MAX, 0], widen).map(f32::from)
+            }
+            Self::Floats(floats) => {
+                floats.iter().fold([f32::MAX, f32::MIN], |[low, high], &value| [low.min(value), high.max(value)])
+            }
+        }
+    }
+
     /// So many counts to overwrite, in the same memory if these are counts already.
     pub(super) fn counts(&mut self, count: usize) -> &mut [u16] {
         let Self::Counts(counts) = self else {

@@ -104,22 +104,36 @@ impl TiffPage {
             (None | Some(1), Some(8)) => Depth::Eight,
             (None | Some(1), Some(16)) => Depth::Sixteen,
             (_, Some(8 | 16 | 32 | 64)) => Depth::Wide,
-            (_, bits) => return Err(format!("it packs {} bits a pixel; save it with 16", bits.unwrap_or(&1)).into()),
+            (_, bits) => return Err(format!("it packs {} bits a pixel", bits.unwrap_or(&1)).into()),
         };
         let stored_bytes = parts.into_iter().fold(0, u64::saturating_add);
         Ok(Facts { size: Size::new(width.into(), height.into())?, depth, stored_bytes, is_thumbnail })
+    }
+
+    /// Over 4 GB, ImageJ writes one page and puts the other frames behind it. This page must be the file's only one.
+    pub fn hides_frames(self, path: &Path, facts: &Facts) -> bool {
+        let description = || self.decoder(path).ok()?.get_tag_ascii_string(Tag::ImageDescription).ok();
+        path.metadata().is_ok_and(|file| file.len() / 2 >= facts.stored_bytes)
+            && description().is_some_and(|text| text.starts_with("ImageJ=") && text.contains("\nimages="))
     }
 
     /// The outer error is the decoder's, and the inner one says why what it gave is no thermal frame.
     pub fn decode(self, path: &Path) -> Result<Result<Samples, String>, Failure> {
         let mut decoder = self.decoder(path)?;
         // This gives only the first channel where they are stored apart.
-        let ((width, height), values) = (decoder.dimensions()?, decoder.read_image()?);
+        let ((width, height), mut values) = (decoder.dimensions()?, decoder.read_image()?);
         let pixels = width as usize * height as usize;
         if matches!(decoder.colortype()?, tiff::ColorType::RGB(_) | tiff::ColorType::RGBA(_))
             && decoder.find_tag_unsigned(Tag::PlanarConfiguration)? == Some(2u16)
         {
             return Ok(Err("holds planes of colour; with tifffile, save frames as photometric='minisblack'".into()));
+        }
+        // The decoder inverts a page that is meant to be shown white for 0, and then hot would be low.
+        if decoder.find_tag_unsigned(Tag::PhotometricInterpretation)? == Some(0u16) {
+            if !matches!(values, DecodingResult::U8(_) | DecodingResult::U16(_)) {
+                return Ok(Err("has white for 0; save it as min-is-black".into()));
+            }
+            values.as_buffer(0).as_bytes_mut().iter_mut().for_each(|byte| *byte = !*byte);
         }
         macro_rules! floats {
             ($values:expr) => {
