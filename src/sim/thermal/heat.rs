@@ -20,6 +20,8 @@ const STROKE: [f64; 3] = [-1.0 / 3.0, 0.0, 1.0 / 3.0];
 const MEMORY: [f64; 4] = [0.0, 0.7 * LAG, 2.0 * LAG, 30.0 * LAG];
 /// The signal-to-noise ratio of a matched filter at which a dot counts as seen.
 const DETECTABLE: f64 = 3.0;
+/// The least depth at which a point is drawn. Far from the view, the surface can pass behind the camera.
+const NEAREST: f64 = 0.1;
 /// The side of the squares that hold one patch of texture each, in pixels at 1 m.
 const TEXTURE_CELL: f64 = 24.0;
 
@@ -86,10 +88,10 @@ impl<'a> Glimpse<'a> {
 
     /// Adds a dot's blobs, and gives its sighting if it can be seen.
     pub fn draw(&self, dot: &Dot, blobs: &mut Vec<Blob>) -> Option<Sighting> {
-        let (mut mass, mut moment, mut peaks) = (0.0, Vector2::zeros(), 0.0);
+        let first = blobs.len();
         for (time, point) in &dot.touches {
             let [(now, depth), (before, _)] = self.poses.each_ref().map(|pose| self.world.view(pose, point));
-            if depth < 0.1 {
+            if depth < NEAREST {
                 return None;
             }
             let age = self.frame as f64 - time;
@@ -97,17 +99,21 @@ impl<'a> Glimpse<'a> {
                 let (weight, delay) = remembered(span[0], span[1].min(age));
                 let (peak, variance) = self.aged(dot, age - delay);
                 let (peak, variance) = (peak * weight / STROKE.len() as f64, variance / (depth * depth));
-                let centre = now.lerp(&before, delay / (2.0 * LAG));
-                blobs.push(Blob { centre: centre.into(), variance, peak });
-                (mass, moment, peaks) = (mass + peak * variance, moment + centre * peak * variance, peaks + peak);
+                blobs.push(Blob { centre: now.lerp(&before, delay / (2.0 * LAG)).into(), variance, peak });
             }
         }
-        let (centroid, size) = (moment / mass, self.scene.size);
+        // An old or still dot is round, and far quicker to draw as one blob.
+        let (whole, misfit) = merged(&blobs[first..]);
+        let Blob { centre: [x, y], variance, peak } = whole;
+        if misfit < 10.0 * FAINTEST {
+            blobs.splice(first.., [whole]);
+        }
         let in_view = |place: f64, side: u32| (-0.5..f64::from(side) - 0.5).contains(&place);
         // Counts are whole numbers, so some noise always remains.
-        let signal_to_noise = COUNTS_PER_KELVIN * (PI * mass * peaks).sqrt() / self.scene.noise.max(1.0);
-        let seen = signal_to_noise >= DETECTABLE && in_view(centroid.x, size.width) && in_view(centroid.y, size.height);
-        seen.then(|| Sighting { track: dot.row, frame: self.frame, place: centroid.cast().into(), zncc: 1.0 })
+        let signal_to_noise = COUNTS_PER_KELVIN * peak * (PI * variance).sqrt() / self.scene.noise.max(1.0);
+        let seen =
+            signal_to_noise >= DETECTABLE && in_view(x, self.scene.size.width) && in_view(y, self.scene.size.height);
+        seen.then_some(Sighting { track: dot.row, frame: self.frame, place: [x as f32, y as f32], zncc: 1.0 })
     }
 
     /// The surface's own warm and cool patches. Each follows from its cell's number, so none need be kept.
@@ -132,10 +138,23 @@ impl<'a> Glimpse<'a> {
             let (centre, depth) = world.view(&pose, &world.surface(at.into()));
             let variance = (random.random_range(0.3..0.8) * TEXTURE_CELL / depth).powi(2);
             let peak = scene.texture * random.sample::<f64, _>(StandardNormal);
-            (depth >= 0.1).then_some(Blob { centre: centre.into(), variance, peak })
+            (depth >= NEAREST).then_some(Blob { centre: centre.into(), variance, peak })
         };
         rows.flat_map(|row| columns.clone().filter_map(move |column| patch(column, row))).collect()
     }
+}
+
+/// The blob with the heat, centroid and spread of several, and roughly the most kelvin by which it differs from them.
+fn merged(blobs: &[Blob]) -> (Blob, f64) {
+    let heat: f64 = blobs.iter().map(|blob| blob.peak * blob.variance).sum();
+    let mean = |value: &dyn Fn(&Blob) -> f64| {
+        blobs.iter().map(|blob| blob.peak * blob.variance * value(blob)).sum::<f64>() / heat
+    };
+    let centre = [0, 1].map(|axis| mean(&|blob| blob.centre[axis]));
+    let scatter = mean(&|blob| (Vector2::from(blob.centre) - Vector2::from(centre)).norm_squared());
+    let variance = mean(&|blob| blob.variance) + scatter / 2.0;
+    let unlikeness = scatter / variance / 4.0 + mean(&|blob| (blob.variance / variance - 1.0).powi(2));
+    (Blob { centre, variance, peak: heat / variance }, heat / variance * unlikeness)
 }
 
 /// The share of a pixel's reading that comes from between two delays, and its mean delay.
