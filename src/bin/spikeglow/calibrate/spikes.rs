@@ -1,4 +1,4 @@
-//! `spikeglow calibrate`
+//! `spikeglow calibrate spikes`
 
 use std::io::{Write, stdout};
 use std::path::PathBuf;
@@ -9,15 +9,6 @@ use spikeglow::io::{Draft, OpenOptions, Recording, extension};
 
 use crate::common::{progress, refuse_overwriting, warn_of_damage};
 
-/// Measure a sensor's faults, so that they can be corrected
-#[derive(clap::Subcommand)]
-#[command(
-    after_help = "Example:\n  spikeglow calibrate spikes --dark capped.dat --flat wall.dat --size 400x250 -o camera.npz"
-)]
-pub enum Command {
-    Spikes(Spikes),
-}
-
 /// Measure each pixel's gain and dark current, and find stuck pixels
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -26,7 +17,7 @@ Record 2,000 frames or more of each, with the light at about 0.4 spikes a frame.
 Example:
   spikeglow calibrate spikes --dark capped.dat --flat wall.dat --size 400x250 -o camera.npz
   spikeglow reconstruct car.dat --calibration camera.npz -o car.mp4")]
-pub struct Spikes {
+pub struct Args {
     /// A recording with the lens capped
     #[arg(long)]
     dark: PathBuf,
@@ -40,9 +31,9 @@ pub struct Spikes {
     open: OpenOptions,
 }
 
-impl Command {
+impl Args {
     pub fn run(self) -> Result<()> {
-        let Self::Spikes(Spikes { dark, flat, output, open }) = self;
+        let Self { dark, flat, output, open } = self;
         ensure!(extension(&output) == "npz", "can't save a calibration as {output:?}; end the name in .npz");
         [&dark, &flat].into_iter().try_for_each(|input| refuse_overwriting(input, &output))?;
         Draft::new(&output)?;

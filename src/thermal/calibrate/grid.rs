@@ -1,0 +1,150 @@
+//! Tells which circle of a picture is which circle of the board.
+//!
+//! Measured in units of the circles' own ellipses, the step between neighbours is nearly the same all over a board,
+//! whatever the tilt and the lens. So a lattice can be grown from any one circle, and the board looked for in it. A
+//! staggered board is the same square lattice, turned by 45 degrees.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use nalgebra::vector;
+
+use super::Point;
+use super::circles::Circles;
+use super::ellipse::Ellipse;
+use super::plane::Plane;
+use crate::error::require;
+use crate::{Result, Size};
+
+/// A board of equal circles, in straight rows or in staggered ones.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    pub(super) circles: Size,
+    pitch: f64,
+}
+
+/// A circle's centre on the board, and its image.
+pub type Mark = (Point, Ellipse);
+
+type Site = [i32; 2];
+
+impl Grid {
+    /// `circles` counts those in a row, and the rows, in either order. `pitch` is the distance between rows. In a
+    /// staggered grid, as in OpenCV's, the circles of a row are two pitches apart.
+    pub fn new(circles: Size, pitch: f64) -> Result<Self> {
+        require!(
+            circles.width.min(circles.height) >= 3 && circles.pixels() <= 1500,
+            "a grid of {circles} can't be used; it takes 3 or more circles each way, and at most 1,500 in all"
+        );
+        require!((1e-6..1e6).contains(&pitch), "a pitch of {pitch} can't be used; give the distance between rows");
+        Ok(Self { circles, pitch })
+    }
+
+    /// Every circle of the board, or else the number in the largest lattice that the picture has.
+    pub(super) fn find(&self, pyramid: &[Plane]) -> Result<Vec<Mark>, usize> {
+        let (mut kinds, mut largest) = (Circles::dark_and_bright(), 0);
+        // Most boards show on a small level, where looking costs little.
+        for (level, plane) in pyramid.iter().enumerate().rev() {
+            let detail = plane.clone().minus(&plane.blurred(4));
+            for circles in &mut kinds {
+                circles.search(&pyramid[0], &detail, level);
+                match self.find_among(&circles.found) {
+                    Ok(marks) => return Ok(marks),
+                    Err(size) => largest = largest.max(size),
+                }
+            }
+        }
+        Err(largest)
+    }
+
+    fn find_among(&self, circles: &[Ellipse]) -> Result<Vec<Mark>, usize> {
+        let steps: Vec<_> = (0..circles.len()).map(|from| steps_from(circles, from)).collect();
+        let (count, mut largest, mut is_tried) = (self.circles.pixels(), 0, vec![false; circles.len()]);
+        for seed in 0..circles.len() {
+            let Some(lattice) = (!is_tried[seed]).then(|| grow(&steps, seed)).flatten() else { continue };
+            largest = largest.max(lattice.len());
+            if lattice.len() >= count {
+                if let Some(placed) = self.place(&lattice) {
+                    return Ok(placed.into_iter().map(|(place, circle)| (place, circles[circle])).collect());
+                }
+                lattice.values().for_each(|&circle| is_tried[circle] = true);
+            }
+        }
+        Err(largest)
+    }
+
+    /// The boards that go by these counts: each circle's site in the lattice, and its place.
+    fn layouts(&self) -> [Vec<(Site, Point)>; 3] {
+        let cells = |across: i32, down: i32| (0..down).flat_map(move |y| (0..across).map(move |x| (x, y)));
+        let place = |x: i32, y: i32| vector![f64::from(x), f64::from(y)] * self.pitch;
+        let staggered = |(column, y): (i32, i32)| {
+            let x = 2 * column + y % 2;
+            ([(x + y) / 2, (x - y) / 2], place(x, y))
+        };
+        let (across, down) = (self.circles.width as i32, self.circles.height as i32);
+        [
+            cells(across, down).map(|(x, y)| ([x, y], place(x, y))).collect(),
+            cells(across, down).map(staggered).collect(),
+            cells(down, across).map(staggered).collect(),
+        ]
+    }
+
+    /// Each place on the board with its circle, if just one set of the lattice's circles forms the board.
+    fn place(&self, lattice: &BTreeMap<Site, usize>) -> Option<Vec<(Point, usize)>> {
+        // Turns and mirrors, then shears, for a lattice that was grown along a diagonal.
+        let bases = (0..81).map(|code| [1, 3, 9, 27].map(|digit| code / digit % 3 - 1));
+        let mut bases: Vec<[i32; 4]> = bases.filter(|[a, b, c, d]| i32::abs(a * d - b * c) == 1).collect();
+        bases.sort_by_key(|basis| basis.iter().filter(|entry| **entry != 0).count());
+
+        let mut found: Option<Vec<(Point, usize)>> = None;
+        for layout in self.layouts() {
+            for ([a, b, c, d], [left, top]) in bases.iter().flat_map(|basis| lattice.keys().map(move |at| (basis, at))) {
+                let circle_at = |[x, y]: Site| lattice.get(&[left + a * x + b * y, top + c * x + d * y]).copied();
+                let placed = layout.iter().map(|&(site, place)| Some((place, circle_at(site)?)));
+                let Some(mut placed) = placed.collect::<Option<Vec<_>>>() else { continue };
+                placed.sort_by_key(|mark| mark.1);
+                if found.get_or_insert_with(|| placed.clone()).iter().zip(&placed).any(|(a, b)| a.1 != b.1) {
+                    return None;
+                }
+            }
+        }
+        // Clutter may add a few circles to a lattice. Many mean that the board is another.
+        found.filter(|placed| lattice.len() <= placed.len() + 2 + placed.len() / 4)
+    }
+}
+
+/// The nearest circles of a like size, nearest first, each with the step to it in radii on the board.
+fn steps_from(circles: &[Ellipse], from: usize) -> Vec<(usize, Point)> {
+    const NEIGHBOURS: usize = 12;
+    let here = circles[from];
+    let alike = circles.iter().enumerate().filter(|(to, there)| *to != from && here.is_like(there));
+    let steps = alike.filter_map(|(to, there)| {
+        Some((to, (here.shape + there.shape).try_inverse()? * (there.centre - here.centre) * 2.0))
+    });
+    let mut steps: Vec<_> = steps.filter(|(_, step)| (3.0..1600.0).contains(&step.norm_squared())).collect();
+    steps.sort_unstable_by(|a, b| a.1.norm_squared().total_cmp(&b.1.norm_squared()));
+    steps.truncate(NEIGHBOURS);
+    steps
+}
+
+/// The circles that a seed reaches by repeating the steps to its two nearest neighbours.
+fn grow(steps: &[Vec<(usize, Point)>], seed: usize) -> Option<BTreeMap<Site, usize>> {
+    let first = steps[seed].first()?.1;
+    let second = steps[seed].iter().map(|step| step.1).find(|step| first.perp(step).abs() > 0.6 * first.norm() * step.norm())?;
+    let (mut lattice, mut is_taken) = (BTreeMap::from([([0, 0], seed)]), vec![false; steps.len()]);
+    is_taken[seed] = true;
+    let mut queue = VecDeque::from([([0, 0], seed, [first, second])]);
+    while let Some((site, circle, basis)) = queue.pop_front() {
+        for (axis, way) in [(0, 1), (1, 1), (0, -1), (1, -1)] {
+            let (mut site, mut basis, expected): (Site, _, _) = (site, basis, basis[axis] * f64::from(way));
+            site[axis] += way;
+            let miss = |step: &Point| (step - expected).norm_squared();
+            let &(next, step) = steps[circle].iter().min_by(|a, b| miss(&a.1).total_cmp(&miss(&b.1)))?;
+            if miss(&step) < 0.09 * expected.norm_squared() && !is_taken[next] && !lattice.contains_key(&site) {
+                (basis[axis], is_taken[next]) = (step * f64::from(way), true);
+                lattice.insert(site, next);
+                queue.push_back((site, next, basis));
+            }
+        }
+    }
+    Some(lattice)
+}
