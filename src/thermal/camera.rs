@@ -65,10 +65,8 @@ impl Camera {
         for _ in 0..50 {
             let step = self.stretch(point).try_inverse().unwrap_or_default() * miss;
             let mut trials = (0..12).map(|halvings| point + step * 0.5f64.powi(halvings));
-            let is_better = |trial: &Vector2<f64>| {
-                let stretch = self.stretch(*trial);
-                (target - self.distort(*trial)).norm() < miss.norm() && stretch.determinant().min(stretch.trace()) > 0.0
-            };
+            let is_better =
+                |trial: &_| (target - self.distort(*trial)).norm() < miss.norm() && self.is_unfolded(*trial);
             let Some(better) = trials.find(is_better) else { break };
             (point, miss) = (better, target - self.distort(better));
             if miss.norm() < 1e-12 {
@@ -76,6 +74,17 @@ impl Camera {
             }
         }
         [point.x, point.y, 1.0]
+    }
+
+    /// The same camera with no distortion.
+    pub(super) fn pinhole(&self) -> Self {
+        Self { distortion: [0.0; 5], ..*self }
+    }
+
+    /// Whether the lens keeps the order of points near this one of the plane z = 1.
+    pub(super) fn is_unfolded(&self, point: Vector2<f64>) -> bool {
+        let stretch = self.stretch(point);
+        stretch.determinant().min(stretch.trace()) > 0.0
     }
 
     /// Where the lens moves a point of the plane z = 1.

@@ -2,9 +2,12 @@
 
 mod calibrate;
 mod camera;
+mod galvo;
+mod pattern;
 mod records;
 mod typical;
 
-pub use calibrate::{CameraFit, Grid, Outcome, View};
+pub use calibrate::{CameraFit, Centres, Direction, GalvoFit, Grid, Outcome, View};
 pub use camera::Camera;
+pub use galvo::Galvo;
 pub use records::{Aim, Sighting};

@@ -87,6 +87,11 @@ pub fn numbers<const N: usize>(text: &str) -> Result<[f32; N], String> {
     numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| format!("give {N} numbers with commas between"))
 }
 
+/// Parses a grid's columns and rows.
+pub fn grid_counts(text: &str) -> Result<spikeglow::Size, &'static str> {
+    text.parse().map_err(|_| "give the number in a row and the number of rows, such as 4x3")
+}
+
 /// One image of a recording, as a picture.
 pub fn picture_at(engine: &Engine, recording: &mut Recording, frame: u64, settings: Settings) -> Result<DynamicImage> {
     let settings = Settings { cfa: recording.cfa()?, frames: Frames::only(frame)?, ..settings };

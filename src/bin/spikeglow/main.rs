@@ -8,6 +8,7 @@ mod devices;
 mod eval;
 mod flow;
 mod info;
+mod pattern;
 mod reconstruct;
 mod simulate;
 
@@ -33,6 +34,8 @@ enum Command {
     Eval(eval::Args),
     #[command(subcommand)]
     Calibrate(calibrate::Command),
+    #[command(subcommand)]
+    Pattern(pattern::Command),
     Flow(flow::Args),
     #[command(subcommand)]
     Simulate(simulate::Command),
@@ -59,6 +62,7 @@ fn run(Cli { compute, command }: Cli) -> anyhow::Result<()> {
         Command::Info(args) => args.run(),
         Command::Eval(args) => args.run(&compute),
         Command::Calibrate(command) => command.run(),
+        Command::Pattern(command) => command.run(),
         Command::Completions { shell } => {
             // The generator panics on a closed pipe.
             let mut script = Vec::new();

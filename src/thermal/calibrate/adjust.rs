@@ -18,6 +18,7 @@ fn parameters(camera: &mut Camera) -> [&mut f64; 9] {
 }
 
 /// The derivative of a pixel by the [`parameters`], for a point of the plane z = 1.
+#[expect(clippy::toplevel_ref_arg, reason = "it is inside `stack!`")]
 fn slope(camera: &Camera, flat: Point) -> SMatrix<f64, 2, 9> {
     let (focal, [x, y], r2) = (Matrix2::from_diagonal(&camera.focal.into()), flat.into(), flat.norm_squared());
     let k1 = focal * flat * r2;

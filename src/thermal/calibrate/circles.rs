@@ -25,18 +25,18 @@ impl Circles {
         [-1.0, 1.0].map(|sign| Self { sign, found: Vec::new() })
     }
 
-    /// Adds those that show in `detail`: a level of the picture's pyramid, less its local mean.
-    pub fn search(&mut self, picture: &Plane, detail: &Plane, level: usize) {
-        let scale = f64::from(1 << level);
+    /// Adds those that show in `detail`: a level of the picture's pyramid, less its local mean. True if any is new.
+    /// An edge is taken to spread over at least `reach` pixels each way.
+    pub fn search(&mut self, picture: &Plane, detail: &Plane, level: usize, reach: f64) -> bool {
+        let (scale, before) = (f64::from(1 << level), self.found.len());
         for blob in blobs(detail, self.sign) {
             let rough = Ellipse { centre: enlarged(blob.centre, level), shape: blob.shape * scale };
             let is_known = self.found.iter().any(|known| known.is_like(&rough) && known.reach_of(rough.centre) < 1.0);
             if !is_known && self.found.len() < MOST_CIRCLES {
-                let first = fit_edge(picture, rough, self.sign, 3.0 * scale);
-                let refit = |near: Ellipse| fit_edge(picture, near, self.sign, (0.12 * near.radius()).max(3.0));
-                self.found.extend(first.and_then(refit).and_then(refit));
+                self.found.extend(settle(picture, rough, self.sign, 2.0 * scale, reach));
             }
         }
+        self.found.len() > before
     }
 }
 
@@ -63,7 +63,7 @@ fn blobs(detail: &Plane, sign: f32) -> Vec<Ellipse> {
                 }
             }
         }
-        if spans.len() >= 3 && peak > 5.0 * noise {
+        if spans.len() >= 3 && peak > 4.0 * noise {
             blobs.extend(filled(&spans, top));
         }
     }
@@ -86,8 +86,15 @@ fn filled(spans: &[[usize; 2]], top: usize) -> Option<Ellipse> {
     (area >= 9.0 && fullness > 0.9 && ellipse.shape.trace() < 3.0 * radius).then_some(ellipse)
 }
 
-/// The ellipse along the edge within `reach` pixels of `near`, if most of that edge lies on one.
-fn fit_edge(picture: &Plane, near: Ellipse, sign: f32, reach: f64) -> Option<Ellipse> {
+/// Draws an ellipse that may be `error` pixels off onto the edge near it, if that edge is a circle's.
+fn settle(picture: &Plane, rough: Ellipse, sign: f32, error: f64, reach: f64) -> Option<Ellipse> {
+    let refit = |(near, _): (Ellipse, f64)| fit_edge(picture, near, sign, (0.12 * near.radius()).max(reach));
+    let (circle, miss) = fit_edge(picture, rough, sign, error.max(reach)).and_then(refit).and_then(refit)?;
+    (miss < reach * (0.04 + 0.005 * circle.radius())).then_some(circle)
+}
+
+/// The ellipse along most of the edge within `reach` pixels of `near`, and how far that edge usually is from it.
+fn fit_edge(picture: &Plane, near: Ellipse, sign: f32, reach: f64) -> Option<(Ellipse, f64)> {
     let rays = (4.0 * near.radius()).clamp(16.0, 96.0) as usize;
     let crossings = unit_circle(rays).filter_map(|direction| {
         let spoke = near.shape * direction;
@@ -102,8 +109,9 @@ fn fit_edge(picture: &Plane, near: Ellipse, sign: f32, reach: f64) -> Option<Ell
     let miss = |point: &Point| (rough.reach_of(*point) - 1.0).abs() * rough.radius();
     let usual = median(edge.iter().map(miss));
     edge.retain(|point| miss(point) < 3.5 * usual + 0.05);
-    let is_round = edge.len() * 4 >= rays * 3 && usual < 0.1 + 0.035 * rough.radius();
-    Ellipse::through(&edge, rough.centre).filter(|fitted| is_round && fitted.is_like(&near))
+    let fitted = Ellipse::through(&edge, rough.centre)?;
+    (edge.len() * 4 >= rays * 3 && usual < 0.1 * (1.0 + fitted.radius()) && fitted.is_like(&near))
+        .then_some((fitted, usual))
 }
 
 /// Where the picture passes from its level at `middle - outward` to that at `middle + outward`, and the contrast.

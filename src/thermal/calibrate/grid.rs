@@ -42,14 +42,21 @@ impl Grid {
     /// Every circle of the board, or else the number in the largest lattice that the picture has.
     pub(super) fn find(&self, pyramid: &[Plane]) -> Result<Vec<Mark>, usize> {
         let (mut kinds, mut largest) = (Circles::dark_and_bright(), 0);
-        // Most boards show on a small level, where looking costs little.
-        for (level, plane) in pyramid.iter().enumerate().rev() {
-            let detail = plane.clone().minus(&plane.blurred(4));
-            for circles in &mut kinds {
-                circles.search(&pyramid[0], &detail, level);
-                match self.find_among(&circles.found) {
-                    Ok(marks) => return Ok(marks),
-                    Err(size) => largest = largest.max(size),
+        // A narrow surround is for circles near the board's rim, and smoothing for noisy pictures.
+        for (surround, smoothing) in [(4, None), (2, None), (4, Some(2))] {
+            let smoothed = smoothing.map(|reach| pyramid[0].blurred(reach));
+            let picture = smoothed.as_ref().unwrap_or(&pyramid[0]);
+            // Most boards show on a small level, where looking costs little.
+            for level in (0..pyramid.len()).rev() {
+                let plane = if level == 0 { picture } else { &pyramid[level] };
+                let detail = plane.clone().minus(&plane.blurred(surround));
+                for circles in &mut kinds {
+                    if circles.search(picture, &detail, level, 3.0 + 2.0 * smoothing.unwrap_or(0) as f64) {
+                        match self.find_among(&circles.found) {
+                            Ok(marks) => return Ok(marks),
+                            Err(size) => largest = largest.max(size),
+                        }
+                    }
                 }
             }
         }
@@ -90,14 +97,12 @@ impl Grid {
 
     /// Each place on the board with its circle, if just one set of the lattice's circles forms the board.
     fn place(&self, lattice: &BTreeMap<Site, usize>) -> Option<Vec<(Point, usize)>> {
-        // Turns and mirrors, then shears, for a lattice that was grown along a diagonal.
-        let bases = (0..81).map(|code| [1, 3, 9, 27].map(|digit| code / digit % 3 - 1));
-        let mut bases: Vec<[i32; 4]> = bases.filter(|[a, b, c, d]| i32::abs(a * d - b * c) == 1).collect();
-        bases.sort_by_key(|basis| basis.iter().filter(|entry| **entry != 0).count());
-
+        // The four turns, and their mirror images.
+        let bases = [[1, 1], [1, -1], [-1, 1], [-1, -1]].map(|[a, b]| [[a, 0, 0, b], [0, a, b, 0]]).concat();
         let mut found: Option<Vec<(Point, usize)>> = None;
         for layout in self.layouts() {
-            for ([a, b, c, d], [left, top]) in bases.iter().flat_map(|basis| lattice.keys().map(move |at| (basis, at))) {
+            for ([a, b, c, d], [left, top]) in bases.iter().flat_map(|basis| lattice.keys().map(move |at| (basis, at)))
+            {
                 let circle_at = |[x, y]: Site| lattice.get(&[left + a * x + b * y, top + c * x + d * y]).copied();
                 let placed = layout.iter().map(|&(site, place)| Some((place, circle_at(site)?)));
                 let Some(mut placed) = placed.collect::<Option<Vec<_>>>() else { continue };
@@ -107,8 +112,7 @@ impl Grid {
                 }
             }
         }
-        // Clutter may add a few circles to a lattice. Many mean that the board is another.
-        found.filter(|placed| lattice.len() <= placed.len() + 2 + placed.len() / 4)
+        found
     }
 }
 
@@ -129,7 +133,8 @@ fn steps_from(circles: &[Ellipse], from: usize) -> Vec<(usize, Point)> {
 /// The circles that a seed reaches by repeating the steps to its two nearest neighbours.
 fn grow(steps: &[Vec<(usize, Point)>], seed: usize) -> Option<BTreeMap<Site, usize>> {
     let first = steps[seed].first()?.1;
-    let second = steps[seed].iter().map(|step| step.1).find(|step| first.perp(step).abs() > 0.6 * first.norm() * step.norm())?;
+    let second =
+        steps[seed].iter().map(|step| step.1).find(|step| first.perp(step).abs() > 0.8 * first.norm() * step.norm())?;
     let (mut lattice, mut is_taken) = (BTreeMap::from([([0, 0], seed)]), vec![false; steps.len()]);
     is_taken[seed] = true;
     let mut queue = VecDeque::from([([0, 0], seed, [first, second])]);

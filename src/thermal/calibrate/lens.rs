@@ -11,6 +11,16 @@ use crate::{Result, Size};
 
 pub const FEWEST_VIEWS: usize = 3;
 
+/// Which point of a circle's image stands for its centre.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Centres {
+    /// The centre of the ellipse, which gives results like OpenCV's
+    #[default]
+    Ellipse,
+    /// That, corrected for perspective and distortion. It matters for large circles close to a wide lens
+    Corrected,
+}
+
 pub struct Lens {
     pub camera: Camera,
     /// The standard errors of fx, fy, cx and cy.
@@ -27,14 +37,16 @@ pub struct FittedBoard {
 }
 
 impl Lens {
-    pub fn fit(size: Size, boards: &[&[Mark]]) -> Result<Self> {
+    pub fn fit(size: Size, boards: &[&[Mark]], centres: Centres) -> Result<Self> {
         let pairs_of = |board: usize| boards[board].iter().map(|(place, image)| (*place, image.centre)).collect();
         let mut kept: Vec<usize> = (0..boards.len()).filter(|&board| is_in_order(boards[board])).collect();
         let mut views: Vec<Vec<Pair>> = kept.iter().copied().map(pairs_of).collect();
         let vague = || {
-            bad_input!("these views don't fix the focal length; add some in which the board is near, and tilted by 30 degrees in different directions")
+            bad_input!(
+                "these views don't fix the focal length; add some in which the board is near, and tilted by 30 degrees in different directions"
+            )
         };
-        let (mut camera, mut corrections) = (None, 0);
+        let (mut camera, mut corrections_left) = (None, if centres == Centres::Corrected { 2 } else { 0 });
         let fit = loop {
             require!(
                 kept.len() >= FEWEST_VIEWS,
@@ -50,12 +62,16 @@ impl Lens {
             // A bad view drags the others along, so only the worst go in one round.
             let worst = misses.iter().copied().fold(0.0, f64::max);
             let limit = (5.0 * median(misses.iter().copied())).max(1.0).max(0.5 * worst);
-            if corrections >= 2 && worst <= limit {
+            if worst > limit {
+                let good = (0..kept.len()).filter(|&view| misses[view] <= limit);
+                (kept, views) = good.map(|view| (kept[view], views[view].clone())).unzip();
+            } else if corrections_left > 0 {
+                let posed = kept.iter().zip(&fit.poses);
+                views = posed.map(|(&board, pose)| true_centres(&fit.camera, pose, boards[board])).collect();
+                corrections_left -= 1;
+            } else {
                 break fit;
             }
-            let good = (0..kept.len()).filter(|&view| corrections == 0 || misses[view] <= limit);
-            (kept, views) = good.map(|at| (kept[at], true_centres(&fit.camera, &fit.poses[at], boards[kept[at]]))).unzip();
-            corrections += 1;
         };
 
         let mut fitted: Vec<_> = boards.iter().map(|_| None).collect();
@@ -116,7 +132,8 @@ fn true_centres(camera: &Camera, pose: &Pose, marks: &[Mark]) -> Vec<Pair> {
         Ellipse::through(&outline, pose.pixel(camera, place))
     };
     let probe = 0.1 * (marks[0].0 - marks[1].0).norm().min(0.01 * pose.shift.norm());
-    let radius = median(marks.iter().filter_map(|(at, seen)| Some(probe * seen.radius() / image_of(*at, probe)?.radius())));
+    let radius =
+        median(marks.iter().filter_map(|(at, seen)| Some(probe * seen.radius() / image_of(*at, probe)?.radius())));
     let corrected = marks.iter().map(|&(place, seen)| {
         let offset = image_of(place, radius).map(|image| image.centre - pose.pixel(camera, place));
         (place, seen.centre - offset.unwrap_or_default())
@@ -154,7 +171,7 @@ mod tests {
         for (view, a, b) in [(2, 0, 34), (6, 16, 17)] {
             (boards[view][a].0, boards[view][b].0) = (boards[view][b].0, boards[view][a].0);
         }
-        let lens = Lens::fit(size, &boards.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap();
+        let lens = Lens::fit(size, &boards.iter().map(Vec::as_slice).collect::<Vec<_>>(), Centres::Ellipse).unwrap();
         assert!((0..10).filter(|&view| lens.boards[view].is_none()).eq([2, 6]));
         assert!((lens.camera.focal[0] - 500.0).abs() < 0.01 && (lens.camera.distortion[2] - 0.002).abs() < 1e-5);
     }

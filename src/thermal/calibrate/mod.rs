@@ -5,15 +5,21 @@
 mod adjust;
 mod circles;
 mod contact_sheet;
+mod dots;
 mod ellipse;
 mod grid;
 mod homography;
 mod lens;
+mod mirrors;
+mod pairing;
 mod plane;
 mod pose;
 mod views;
 
 pub use grid::Grid;
+pub use lens::Centres;
+pub(super) use mirrors::MOST_GRID_DOTS;
+pub use mirrors::{Direction, GalvoFit};
 pub use views::{CameraFit, Outcome, View};
 
 type Point = nalgebra::Vector2<f64>;

@@ -17,7 +17,8 @@ pub struct Pose {
 impl Pose {
     /// From the homography between the board and the undistorted picture.
     pub fn estimate(camera: &Camera, pairs: &[Pair]) -> Option<Self> {
-        let rays: Vec<Pair> = pairs.iter().map(|pair| (pair.0, Vector3::from(camera.ray(pair.1.into())).xy())).collect();
+        let rays: Vec<Pair> =
+            pairs.iter().map(|pair| (pair.0, Vector3::from(camera.ray(pair.1.into())).xy())).collect();
         let columns = homography::fit(rays.into_iter())?;
         let [across, down, shift]: [Vector3<f64>; 3] = [0, 1, 2].map(|index| columns.column(index).into());
         // The perpendicular pair nearest to the board's axes has the same two bisectors.
@@ -42,6 +43,7 @@ impl Pose {
     }
 
     /// The derivative of a place's pixel by a small turn of the board, and by its shift.
+    #[expect(clippy::toplevel_ref_arg, reason = "it is inside `stack!`")]
     pub fn slope(&self, camera: &Camera, place: Point) -> Matrix2x6<f64> {
         let point = self.locate(place);
         let flat = point.xy() / point.z;

@@ -6,7 +6,7 @@ use image::{DynamicImage, GrayImage};
 use rayon::prelude::*;
 
 use super::grid::{Grid, Mark};
-use super::lens::{FEWEST_VIEWS, Lens};
+use super::lens::{Centres, FEWEST_VIEWS, Lens};
 use super::plane::Plane;
 use super::{Point, commonest, contact_sheet, rms};
 use crate::error::{bad_input, require};
@@ -81,7 +81,7 @@ impl View {
 impl CameraFit {
     /// Finds the grid in each picture, calling `on_picture` after it, and fits the camera. Refuses views that don't
     /// fix the focal length to 2%.
-    pub fn measure(pictures: &[PathBuf], grid: Grid, on_picture: impl Fn() + Sync) -> Result<Self> {
+    pub fn measure(pictures: &[PathBuf], grid: Grid, centres: Centres, on_picture: impl Fn() + Sync) -> Result<Self> {
         let read = pictures.par_iter().map(|path| View::read(path, grid)).inspect(|_| on_picture());
         let (sizes, mut views): (Vec<_>, Vec<_>) = read.unzip();
         let Some(size) = commonest(sizes.iter().flatten().copied()) else {
@@ -92,7 +92,8 @@ impl CameraFit {
         };
         for (view, own) in views.iter_mut().zip(sizes) {
             if let Some(own) = own.filter(|own| *own != size) {
-                (view.outcome, view.marks) = (Outcome::Skipped(format!("it is {own}, and most are {size}")), Vec::new());
+                (view.outcome, view.marks) =
+                    (Outcome::Skipped(format!("it is {own}, and most are {size}")), Vec::new());
             }
         }
 
@@ -107,9 +108,11 @@ impl CameraFit {
             grid.circles,
             found.len(),
             pictures.len(),
-            usual.map_or("add views of the whole board".into(), |count| format!("check --grid, as {count} circles show"))
+            usual.map_or("add views of the whole board".into(), |count| format!(
+                "{count} circles show most often, so check --grid, and that the whole board is in view"
+            ))
         );
-        let lens = Lens::fit(size, &found.iter().map(|view| &view.marks[..]).collect::<Vec<_>>())?;
+        let lens = Lens::fit(size, &found.iter().map(|view| &view.marks[..]).collect::<Vec<_>>(), centres)?;
         for (view, board) in found.iter_mut().zip(lens.boards) {
             let Some(board) = board else { continue };
             let residual = rms(board.residuals.iter().map(Point::norm));

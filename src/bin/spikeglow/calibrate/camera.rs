@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use spikeglow::Size;
 use spikeglow::io::{Draft, extension, numbered_files, write_picture};
-use spikeglow::thermal::{Camera, CameraFit, Grid, Outcome};
+use spikeglow::thermal::{Camera, CameraFit, Centres, Grid, Outcome};
 
-use crate::common::{progress, refuse_overwriting};
+use crate::common::{grid_counts, progress, refuse_overwriting};
 
 const PICTURES: [&str; 9] = ["png", "tif", "tiff", "pgm", "ppm", "pnm", "jpg", "jpeg", "bmp"];
 /// How the picture's default name ends. Such a file is never taken for a view.
@@ -26,11 +26,14 @@ pub struct Args {
     /// Pictures of the board, 8- or 16-bit
     folder: PathBuf,
     /// Circles in a row, and rows
-    #[arg(long, value_name = "CxR", value_parser = counts)]
+    #[arg(long, value_name = "CxR", value_parser = grid_counts)]
     grid: Size,
     /// The distance between rows, in metres. A staggered row's circles are twice that apart
     #[arg(long, allow_negative_numbers = true)]
     pitch: f64,
+    /// Which point of a circle's image stands for its centre
+    #[arg(long, default_value = "ellipse")]
+    centres: Centres,
     /// NAME.yaml, in OpenCV's form
     #[arg(short, long)]
     output: PathBuf,
@@ -39,16 +42,18 @@ pub struct Args {
     picture: Option<PathBuf>,
 }
 
-fn counts(text: &str) -> Result<Size, &'static str> {
-    text.parse().map_err(|_| "give the circles in a row and the rows, such as 4x3")
-}
-
 impl Args {
     pub fn run(self) -> Result<()> {
-        let Self { folder, grid, pitch, output, picture } = self;
+        let Self { folder, grid, pitch, centres, output, picture } = self;
         let (grid, picture) = (Grid::new(grid, pitch)?, picture.unwrap_or_else(|| output.with_extension(SHEET)));
-        ensure!(["yaml", "yml"].contains(&&*extension(&output)), "can't save a camera as {output:?}; end the name in .yaml");
-        ensure!(["png", "jpg", "tiff"].contains(&&*extension(&picture)), "can't save {picture:?}; use .png, .tiff or .jpg");
+        ensure!(
+            ["yaml", "yml"].contains(&&*extension(&output)),
+            "can't save a camera as {output:?}; end the name in .yaml"
+        );
+        ensure!(
+            ["png", "jpg", "tiff"].contains(&&*extension(&picture)),
+            "can't save {picture:?}; use .png, .tiff or .jpg"
+        );
         let mut views = numbered_files(&folder, &PICTURES)?;
         views.retain(|view| !view.to_string_lossy().ends_with(&format!(".{SHEET}")));
         for output in [&output, &picture] {
@@ -57,7 +62,7 @@ impl Args {
         }
 
         let bar = progress(Some(views.len() as u64), "pictures");
-        let fit = CameraFit::measure(&views, grid, || bar.inc(1))?;
+        let fit = CameraFit::measure(&views, grid, centres, || bar.inc(1))?;
         drop(bar);
         fit.camera.save(&output)?;
         write_picture(&picture, &fit.picture())?;
