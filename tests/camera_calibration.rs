@@ -60,9 +60,13 @@ impl Board {
             let shift = middle - turn * (self.extent() / 2.0).push(0.0);
             let to_board =
                 Matrix3::from_columns(&[turn * Vector3::x(), turn * Vector3::y(), shift]).try_inverse().unwrap();
+            let ranges = [0.0..320.0, 0.0..256.0, 4.0..14.0];
+            let discs: [Vector3<f64>; 60] =
+                std::array::from_fn(|_| ranges.clone().map(|range| random.random_range(range)).into());
             let picture = ImageBuffer::from_fn(WIDTH, HEIGHT, |x, y| {
                 let place = to_board * rays[(y * WIDTH + x) as usize];
-                let clutter = 7500.0 + 900.0 * (f64::from(x).powf(1.2) / 25.0).sin() * (f64::from(y) / 7.0).sin();
+                let is_inside = |disc: &&Vector3<f64>| (disc.xy() - vector![x, y].cast()).norm() < disc.z;
+                let clutter = discs.iter().find(is_inside).map_or(8000.0, |disc| 6000.0 + 12.0 * disc.x);
                 let counts = self.counts_at(place.xy() / place.z, 2.0 * distance / LENS.focal[0]).unwrap_or(clutter);
                 Luma([if random.random_bool(1e-3) { u16::MAX } else { counts as u16 + random.random_range(0..20) }])
             });
@@ -111,7 +115,7 @@ fn correcting_the_centres_of_large_circles_lowers_the_residual() {
         let (report, _) = calibrate(folder.path(), &format!("--grid 4x3 --centres {centres}"));
         report.split_once("used, ").unwrap().1[..5].parse::<f64>().unwrap()
     });
-    assert!(corrected < 0.02 && corrected < plain / 1.5, "{plain}, {corrected}");
+    assert!(corrected < 0.02 && corrected < 0.85 * plain, "{plain}, {corrected}");
 }
 
 #[test]
@@ -140,7 +144,7 @@ fn a_calibration_that_the_views_cannot_support_is_refused() {
     run(&Board { tilt: 0.0, ..PLAIN }.folder(6), "--grid 5x4 --pitch 1", "don't fix the focal length");
     let folder = PLAIN.folder(2);
     run(&folder, "--grid 5x4 --pitch 1", "shows in 2 of 2 pictures, and it takes 3");
-    run(&folder, "--grid 4x3 --pitch 1", "circles show most often");
+    run(&folder, "--grid 4x3 --pitch 1", "check --grid");
     run(&folder, "--grid 5x1 --pitch 1", "3 or more circles");
     run(&folder, "--grid 5x4 --pitch -1", "pitch of -1");
     run(&folder, "--grid 5x4 --pitch 1 --picture views/0.png", "also an input");

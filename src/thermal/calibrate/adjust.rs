@@ -46,7 +46,9 @@ impl<'a> Adjustment<'a> {
 
     /// Fits so many of the [`parameters`], and holds the rest.
     pub fn fitted(self, free: usize) -> Self {
-        LevenbergMarquardt::new().with_ftol(1e-5).with_patience(10).minimize(Self { free, ..self }).0
+        let mut start = Self { free, best: (f64::INFINITY, self.poses.clone()), ..self };
+        start.set_params(&start.params());
+        LevenbergMarquardt::new().with_ftol(1e-5).with_patience(10).minimize(start).0
     }
 
     /// Each view's sum of squared residuals.

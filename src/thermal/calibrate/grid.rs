@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use nalgebra::vector;
 
-use super::Point;
 use super::circles::Circles;
 use super::ellipse::Ellipse;
 use super::plane::Plane;
+use super::{Point, median, rms};
 use crate::error::require;
 use crate::{Result, Size};
 
@@ -70,8 +70,8 @@ impl Grid {
             let Some(lattice) = (!is_tried[seed]).then(|| grow(&steps, seed)).flatten() else { continue };
             largest = largest.max(lattice.len());
             if lattice.len() >= count {
-                if let Some(placed) = self.place(&lattice) {
-                    return Ok(placed.into_iter().map(|(place, circle)| (place, circles[circle])).collect());
+                if let Some(marks) = self.place(&lattice, circles) {
+                    return Ok(marks);
                 }
                 lattice.values().for_each(|&circle| is_tried[circle] = true);
             }
@@ -95,35 +95,53 @@ impl Grid {
         ]
     }
 
-    /// Each place on the board with its circle, if just one set of the lattice's circles forms the board.
-    fn place(&self, lattice: &BTreeMap<Site, usize>) -> Option<Vec<(Point, usize)>> {
+    /// The set of the lattice's circles that forms the board. Clutter may extend a lattice, but unevenly. Where two
+    /// sets are alike, the board is a larger one.
+    fn place(&self, lattice: &BTreeMap<Site, usize>, circles: &[Ellipse]) -> Option<Vec<Mark>> {
         // The four turns, and their mirror images.
         let bases = [[1, 1], [1, -1], [-1, 1], [-1, -1]].map(|[a, b]| [[a, 0, 0, b], [0, a, b, 0]]).concat();
-        let mut found: Option<Vec<(Point, usize)>> = None;
+        let mut sets = BTreeMap::<Vec<Site>, Vec<Mark>>::new();
         for layout in self.layouts() {
             for ([a, b, c, d], [left, top]) in bases.iter().flat_map(|basis| lattice.keys().map(move |at| (basis, at)))
             {
-                let circle_at = |[x, y]: Site| lattice.get(&[left + a * x + b * y, top + c * x + d * y]).copied();
-                let placed = layout.iter().map(|&(site, place)| Some((place, circle_at(site)?)));
-                let Some(mut placed) = placed.collect::<Option<Vec<_>>>() else { continue };
-                placed.sort_by_key(|mark| mark.1);
-                if found.get_or_insert_with(|| placed.clone()).iter().zip(&placed).any(|(a, b)| a.1 != b.1) {
-                    return None;
+                let mut sites = Vec::new();
+                let marks = layout.iter().map(|&([x, y], place)| {
+                    let site = [left + a * x + b * y, top + c * x + d * y];
+                    sites.push(site);
+                    Some((place, circles[*lattice.get(&site)?]))
+                });
+                if let Some(marks) = marks.collect() {
+                    sites.sort_unstable();
+                    sets.entry(sites).or_insert(marks);
                 }
             }
         }
-        found
+        let unevenness = |sites: &[Site]| {
+            let neighbours = sites.iter().flat_map(|&[x, y]| [([x, y], [x + 1, y]), ([x, y], [x, y + 1])]);
+            let neighbours = neighbours.filter(|(_, next)| sites.binary_search(next).is_ok());
+            let lengths =
+                neighbours.filter_map(|(a, b)| Some(step(&circles[lattice[&a]], &circles[lattice[&b]])?.norm()));
+            let usual = median(lengths.clone());
+            rms(lengths.map(|length| length / usual - 1.0))
+        };
+        let mut ranked: Vec<_> = sets.into_iter().map(|(sites, marks)| (unevenness(&sites), marks)).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (least, marks) = ranked.pop()?;
+        (least < 0.2 && ranked.last().is_none_or(|next| next.0 > 2.0 * least + 0.01)).then_some(marks)
     }
 }
 
-/// The nearest circles of a like size, nearest first, each with the step to it in radii on the board.
+/// From one circle to another, in radii on the board.
+fn step(from: &Ellipse, to: &Ellipse) -> Option<Point> {
+    Some((from.shape + to.shape).try_inverse()? * (to.centre - from.centre) * 2.0)
+}
+
+/// The nearest circles of a like size, nearest first, each with the step to it.
 fn steps_from(circles: &[Ellipse], from: usize) -> Vec<(usize, Point)> {
     const NEIGHBOURS: usize = 12;
     let here = circles[from];
     let alike = circles.iter().enumerate().filter(|(to, there)| *to != from && here.is_like(there));
-    let steps = alike.filter_map(|(to, there)| {
-        Some((to, (here.shape + there.shape).try_inverse()? * (there.centre - here.centre) * 2.0))
-    });
+    let steps = alike.filter_map(|(to, there)| Some((to, step(&here, there)?)));
     let mut steps: Vec<_> = steps.filter(|(_, step)| (3.0..1600.0).contains(&step.norm_squared())).collect();
     steps.sort_unstable_by(|a, b| a.1.norm_squared().total_cmp(&b.1.norm_squared()));
     steps.truncate(NEIGHBOURS);

@@ -53,9 +53,10 @@ impl Lens {
                 "only {} views fit a flat grid, and it takes {FEWEST_VIEWS}; check --grid, and that the board is flat",
                 kept.len()
             );
-            let start = camera.or_else(|| first_guess(size, &views));
-            let start = start.and_then(|camera| Adjustment::new(camera, &views)).ok_or_else(vague)?;
-            let fit = simplest_fit(start);
+            let fit = camera
+                .or_else(|| first_guess(size, &views))
+                .and_then(|start| simplest_fit(start, &views))
+                .ok_or_else(vague)?;
             camera = Some(fit.camera);
 
             let misses: Vec<f64> = fit.costs().map(|cost| (cost / views[0].len() as f64).sqrt()).collect();
@@ -104,7 +105,7 @@ fn is_in_order(marks: &[Mark]) -> bool {
     })
 }
 
-/// The best of a few focal lengths, from a wide lens to a long one, with its main distortion.
+/// The best of a few focal lengths, from a wide lens to a long one, fitted to some of the views.
 fn first_guess(size: Size, views: &[Vec<Pair>]) -> Option<Camera> {
     let some: Vec<_> = views.iter().step_by(views.len().div_ceil(24)).cloned().collect();
     let centre = [size.width, size.height].map(|side| f64::from(side - 1) / 2.0);
@@ -112,17 +113,20 @@ fn first_guess(size: Size, views: &[Vec<Pair>]) -> Option<Camera> {
         let focal = [widths * f64::from(size.width.max(size.height)); 2];
         Adjustment::new(Camera { size: Some(size), focal, centre, distortion: [0.0; 5] }, &some)
     });
-    Some(guesses.min_by(|a, b| a.information().total_cmp(&b.information()))?.fitted(3).camera)
+    Some(guesses.min_by(|a, b| a.information().total_cmp(&b.information()))?.fitted(3).fitted(6).camera)
 }
 
-/// Adds k2, then p1 and p2, then k3, and keeps those that the data bear out. Others run wild where no board was.
-fn simplest_fit(mut fit: Adjustment) -> Adjustment {
-    fit.camera.distortion[1..].fill(0.0);
-    let fits = [5, 6, 8, 9].map(|free| {
-        fit = fit.clone().fitted(free);
-        fit.clone()
+/// Leaves out k3, then p1 and p2, then k2, unless the data bear them out. They would run wild where no board was.
+fn simplest_fit(start: Camera, views: &[Vec<Pair>]) -> Option<Adjustment<'_>> {
+    // A rough camera can tilt a board the wrong way, so poses are found afresh with a good one.
+    let good = Adjustment::new(start, views)?.fitted(9).camera;
+    let full = Adjustment::new(good, views)?.fitted(9);
+    let simpler = [8, 6, 5].map(|free| {
+        let mut fit = full.clone();
+        fit.camera.distortion[free - 4..].fill(0.0);
+        fit.fitted(free)
     });
-    fits.into_iter().min_by(|a, b| a.information().total_cmp(&b.information())).unwrap_or(fit)
+    simpler.into_iter().chain([full]).min_by(|a, b| a.information().total_cmp(&b.information()))
 }
 
 /// The images of the circles' centres. Perspective and distortion set them off the centres of their ellipses.

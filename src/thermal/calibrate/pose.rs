@@ -25,7 +25,18 @@ impl Pose {
         let [sum, difference] = [1.0, -1.0].map(|sign| (across.normalize() + down.normalize() * sign).normalize());
         let (x, y) = ((sum + difference).normalize(), (sum - difference).normalize());
         let turn = Rotation3::from_matrix_unchecked(Matrix3::from_columns(&[x, y, x.cross(&y)]));
-        Some(Self { turn, shift: shift / (across.norm() * down.norm()).sqrt() }.refined(camera, pairs))
+        let pose = Self { turn, shift: shift / (across.norm() * down.norm()).sqrt() };
+        let middle = pairs.iter().map(|pair| pair.0).sum::<Point>() / pairs.len() as f64;
+        let both = [pose, pose.tilted_the_other_way(middle)].map(|pose| pose.refined(camera, pairs));
+        both.into_iter().min_by(|a, b| a.cost(camera, pairs).total_cmp(&b.cost(camera, pairs)))
+    }
+
+    /// A distant board looks much the same with its near and far sides exchanged.
+    fn tilted_the_other_way(&self, middle: Point) -> Self {
+        let mirror = |normal: Vector3<f64>| Matrix3::identity() - normal * normal.transpose() * 2.0;
+        let pivot = self.locate(middle);
+        let turn = Rotation3::from_matrix_unchecked(mirror(pivot.normalize()) * self.turn * mirror(Vector3::z()));
+        Self { turn, shift: pivot - turn * middle.push(0.0) }
     }
 
     /// A place on the board, in the camera's frame.
