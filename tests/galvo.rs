@@ -146,11 +146,11 @@ fn the_commands_lead_from_a_grid_through_a_wide_lens_to_a_pattern() {
     let report = succeed(folder.path(), "calibrate galvo grid.png --dots grid.csv --camera camera.yaml -o galvo.json");
     assert!(String::from_utf8_lossy(&report.stdout).contains("vy from -2.000 to 2.000 V moves the dot down"));
     assert!(rig.error(&Galvo::load(&path("galvo.json")).unwrap()) < 0.3);
-    succeed(folder.path(), "pattern dots --galvo galvo.json --per-frame 3 --length 10 -o dots.csv");
+    succeed(folder.path(), "pattern dots --galvo galvo.json --dots-per-frame 3 --frames 10 -o dots.csv");
     let text = std::fs::read_to_string(path("dots.csv")).unwrap();
     assert!(text.starts_with("time,vx,vy\n0,") && text.lines().count() == 31, "{text}");
 
-    fail(folder.path(), "pattern dots --galvo galvo.json --per-frame 0 -o dots.csv", "can't have 0 dots");
+    fail(folder.path(), "pattern dots --galvo galvo.json --dots-per-frame 0 -o dots.csv", "can't have 0 dots");
     fail(folder.path(), "pattern dots --galvo camera.yaml -o dots.csv", "as a galvo");
     fail(folder.path(), "pattern grid --vx 1,1 --vy 0,1 -o grid.csv", "range of volts is empty");
     for command in ["pattern", "pattern grid", "pattern dots", "calibrate galvo"] {

@@ -18,7 +18,7 @@ pub fn with_laser_warning(help: &str) -> String {
 
 /// Write timed volts, as time,vx,vy, for your own DAQ to steer the laser with
 #[derive(clap::Subcommand)]
-#[command(after_help = with_laser_warning("Example:\n  spikeglow pattern dots --galvo galvo.json --per-frame 4 -o dots.csv"))]
+#[command(after_help = with_laser_warning("Example:\n  spikeglow pattern dots --galvo galvo.json --dots-per-frame 4 -o dots.csv"))]
 pub enum Command {
     /// An uneven grid for calibrate galvo, which can't be taken for its mirror image
     #[command(after_help = with_laser_warning("Example:\n  spikeglow pattern grid --vx -2,2 --vy -1.5,1.5 -o grid.csv"))]
@@ -36,14 +36,14 @@ pub enum Command {
         log: Log,
     },
     /// Dots to track: evenly spread, away from recent ones, and inside the calibrated range
-    #[command(after_help = with_laser_warning("Example:\n  spikeglow pattern dots --galvo galvo.json --per-frame 4 --length 1800 -o dots.csv"))]
+    #[command(after_help = with_laser_warning("Example:\n  spikeglow pattern dots --galvo galvo.json --dots-per-frame 4 --frames 1800 -o dots.csv"))]
     Dots {
         /// From calibrate galvo
         #[arg(long, value_name = "NAME.json")]
         galvo: PathBuf,
         /// In frames
-        #[arg(long, default_value_t = 900)]
-        length: u32,
+        #[arg(long, visible_alias = "length", default_value_t = 900)]
+        frames: u32,
         #[command(flatten)]
         log: Log,
     },
@@ -53,7 +53,7 @@ pub enum Command {
 pub struct Log {
     /// Dots a frame, which share its time equally
     #[arg(long, value_name = "K", default_value_t = 2)]
-    per_frame: u32,
+    dots_per_frame: u32,
     /// NAME.csv
     #[arg(short, long)]
     output: PathBuf,
@@ -62,16 +62,16 @@ pub struct Log {
 impl Command {
     pub fn run(self) -> Result<()> {
         let (Self::Grid { log, .. } | Self::Dots { log, .. }) = &self;
-        let Log { per_frame, output } = log;
+        let Log { dots_per_frame, output } = log;
         ensure!(extension(output) == "csv", "can't save a pattern as {output:?}; end the name in .csv");
         let pattern = match &self {
             Self::Grid { vx, vy, grid, .. } => {
                 let range = [0, 1].map(|end| [vx[end], vy[end]].map(f64::from));
-                Galvo::calibration_grid(*grid, range, *per_frame)?
+                Galvo::calibration_grid(*grid, range, *dots_per_frame)?
             }
-            Self::Dots { galvo, length, .. } => {
+            Self::Dots { galvo, frames, .. } => {
                 refuse_overwriting(galvo, output)?;
-                Galvo::load(galvo)?.pattern(*length, *per_frame)?
+                Galvo::load(galvo)?.pattern(*frames, *dots_per_frame)?
             }
         };
         pattern.write(output)?;

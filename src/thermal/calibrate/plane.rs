@@ -36,7 +36,10 @@ impl Plane {
     pub fn despeckled(&self) -> Self {
         fn middles(out: &mut [f32], a: &[f32], b: &[f32], c: &[f32]) {
             for (((out, a), b), c) in out.iter_mut().zip(a).zip(b).zip(c) {
-                *out = a.min(*b).max(a.max(*b).min(*c));
+                // Plain comparisons are one instruction each, where `min` and `max` also look for NaN.
+                let (low, high) = if a < b { (*a, *b) } else { (*b, *a) };
+                let capped = if high < *c { high } else { *c };
+                *out = if low > capped { low } else { capped };
             }
         }
         let mut line = vec![0.0; self.width + 2];

@@ -78,6 +78,20 @@ impl View {
     }
 }
 
+/// What to do where too few views show the grid.
+fn advice_on(views: &[View]) -> String {
+    let counts = views.iter().filter_map(|view| match view.outcome {
+        Outcome::NoGrid { circles } => Some(circles),
+        _ => None,
+    });
+    let is_usual =
+        |count: &usize| *count >= 9 && 2 * counts.clone().filter(|other| other == count).count() > views.len();
+    match commonest(counts.clone()).filter(is_usual) {
+        Some(count) => format!("check --grid, as most show {count} circles"),
+        None => "check --grid, and add views of the whole board".into(),
+    }
+}
+
 impl CameraFit {
     /// Finds the grid in each picture, calling `on_picture` after it, and fits the camera. Refuses views that don't
     /// fix the focal length to 2%.
@@ -97,20 +111,14 @@ impl CameraFit {
             }
         }
 
-        let usual = commonest(views.iter().filter_map(|view| match view.outcome {
-            Outcome::NoGrid { circles } if circles >= 9 => Some(circles),
-            _ => None,
-        }));
+        let advice = advice_on(&views);
         let mut found: Vec<&mut View> = views.iter_mut().filter(|view| !view.marks.is_empty()).collect();
         require!(
             found.len() >= FEWEST_VIEWS,
-            "a whole {} grid shows in {} of {} pictures, and it takes {FEWEST_VIEWS}; {}",
+            "a whole {} grid shows in {} of {} pictures, and it takes {FEWEST_VIEWS}; {advice}",
             grid.circles,
             found.len(),
-            pictures.len(),
-            usual.map_or("add views of the whole board".into(), |count| format!(
-                "{count} circles show most often, so check --grid, and that the whole board is in view"
-            ))
+            pictures.len()
         );
         let lens = Lens::fit(size, &found.iter().map(|view| &view.marks[..]).collect::<Vec<_>>(), centres)?;
         for (view, board) in found.iter_mut().zip(lens.boards) {

@@ -4,8 +4,9 @@ use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use spikeglow::Size;
-use spikeglow::io::{Draft, extension, numbered_files, write_picture};
+use spikeglow::io::{Draft, extension, numbered_files};
 use spikeglow::thermal::{Camera, CameraFit, Centres, Grid, Outcome};
 
 use crate::common::{grid_counts, progress, refuse_overwriting};
@@ -38,7 +39,7 @@ pub struct Args {
     #[arg(short, long)]
     output: PathBuf,
     /// Where to draw the circles and their residuals [default: NAME.detections.png]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "NAME.png")]
     picture: Option<PathBuf>,
 }
 
@@ -50,10 +51,7 @@ impl Args {
             ["yaml", "yml"].contains(&&*extension(&output)),
             "can't save a camera as {output:?}; end the name in .yaml"
         );
-        ensure!(
-            ["png", "jpg", "tiff"].contains(&&*extension(&picture)),
-            "can't save {picture:?}; use .png, .tiff or .jpg"
-        );
+        ensure!(extension(&picture) == "png", "can't save the picture as {picture:?}; end the name in .png");
         let mut views = numbered_files(&folder, &PICTURES)?;
         views.retain(|view| !view.to_string_lossy().ends_with(&format!(".{SHEET}")));
         for output in [&output, &picture] {
@@ -65,7 +63,14 @@ impl Args {
         let fit = CameraFit::measure(&views, grid, centres, || bar.inc(1))?;
         drop(bar);
         fit.camera.save(&output)?;
-        write_picture(&picture, &fit.picture())?;
+        // Choosing a filter for each row would take a third of the command's time.
+        let mut png = Vec::new();
+        fit.picture().write_with_encoder(PngEncoder::new_with_quality(
+            &mut png,
+            CompressionType::Fast,
+            FilterType::Up,
+        ))?;
+        Draft::save(&picture, &png)?;
         log::info!("the circles and their residuals are drawn in {picture:?}");
         report(&fit)
     }
