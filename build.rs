@@ -69,6 +69,7 @@ fn rust_type(module: &Module, ty: Handle<Type>) -> String {
     };
     match &module.types[ty].inner {
         TypeInner::Scalar(scalar) => scalar_name(scalar.kind).into(),
+        TypeInner::Vector { size: naga::VectorSize::Bi, scalar: naga::Scalar::F32 } => "glam::Vec2".into(),
         TypeInner::Vector { size, scalar } => format!("[{}; {}]", scalar_name(scalar.kind), *size as u8),
         TypeInner::Struct { .. } => module.types[ty].name.clone().unwrap(),
         TypeInner::Array { base, size: naga::ArraySize::Dynamic, .. } => rust_type(module, *base),
@@ -92,7 +93,10 @@ fn declarations(module: &Module, shared: &Module) -> String {
     }
     for (handle, ty) in module.types.iter() {
         let (TypeInner::Struct { members, .. }, Some(name)) = (&ty.inner, &ty.name) else { continue };
-        let is_parameters = module.global_variables.iter().any(|(_, global)| global.ty == handle);
+        let is_parameters = module
+            .global_variables
+            .iter()
+            .any(|(_, global)| global.ty == handle && global.space == AddressSpace::Uniform);
         if !is_parameters && !shared.types.is_empty() {
             continue;
         }

@@ -29,6 +29,78 @@ struct Display {
     image: u32,
 }
 
+// A Gaussian patch of heat. With a peak of 0 there is none.
+struct Blob {
+    place: vec2f,
+    variance: vec2f,
+    covariance: f32,
+    peak: f32,
+}
+
+// Dots take the slots of a ring in the order in which they are found.
+const DOT_SLOTS: u32 = 8192;
+
+// A dot's standing. Only tracked ones are reported; the rest are fitted so that they don't disturb their neighbours.
+const TRACKED: f32 = 1.0;
+// It is not in the log, or it doesn't behave as a dot.
+const STRANGER: f32 = 0.0;
+// Lucas-Kanade has lost it.
+const LOST: f32 = -1.0;
+
+// What the tracker knows of a dot, apart from its blob in this frame.
+struct Dot {
+    // Its blob as predicted for this frame, and as it was in the frame before.
+    expected: Blob,
+    former: Blob,
+    // Its own motion in a frame, beside the scene's.
+    parallax: vec2f,
+    // How far from its blob the last fit saw it.
+    offset: vec2f,
+    // Where Lucas-Kanade had it in the frame before, and the motion from there.
+    followed: vec2f,
+    flow: vec2f,
+    // The prediction's variances along an axis.
+    place_doubt: f32,
+    cross_doubt: f32,
+    parallax_doubt: f32,
+    // The inverse variance of its place, as this frame alone shows it.
+    information: f32,
+    // The heat that the last fit saw, over its blob's.
+    gain: f32,
+    // Its part of the heat at its place, where others overlap it.
+    share: f32,
+    // Frames since it was found, and how many of them were looked at.
+    age: f32,
+    looks: f32,
+    standing: f32,
+    // The signal-to-noise ratio of its heat.
+    contrast: f32,
+    // The least heat that it has had. A dot never warms, so one that does has become something else.
+    least_heat: f32,
+    // The inverse variance of its heat, as a share of it.
+    clarity: f32,
+}
+
+// What all dots share.
+struct Scene {
+    // Affine motion in a frame: at the middle, and its change along each axis.
+    shift: vec2f,
+    per_x: vec2f,
+    per_y: vec2f,
+    // The white noise that would hide a dot as well as the real noise and clutter do.
+    noise: f32,
+    // The residual's mean.
+    level: f32,
+    // The material: in a frame, a dot's variance grows by `spread` and the logarithm of its heat falls by `cooling`.
+    spread: f32,
+    cooling: f32,
+    // The slots in use, of which the last `born` are new in this frame.
+    first: u32,
+    count: u32,
+    born: u32,
+    padding: u32,
+}
+
 // Where element `index` of the dispatch's plane `k` is.
 fn in_ring(ring: Ring, k: u32, index: u32) -> u32 {
     let slot = ring.first + k;

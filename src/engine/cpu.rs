@@ -13,6 +13,9 @@ use super::costs::{KernelCost, Ledger};
 use super::kernel::Dispatch;
 use crate::{Error, Result};
 
+/// The allocator reuses smaller blocks itself.
+const WORTH_KEEPING: usize = 1 << 16;
+
 pub enum Command {
     Upload(RawBuffer, Vec<u8>),
     Dispatch(Dispatch),
@@ -33,8 +36,8 @@ struct Queue {
 pub struct Cpu {
     pool: rayon::ThreadPool,
     queue: Mutex<Queue>,
-    /// A used upload's memory, which is quicker to fill than fresh pages.
-    spare: Mutex<Vec<u8>>,
+    /// Used uploads' memory, which is quicker to fill than fresh pages.
+    spare: Mutex<Vec<Vec<u8>>>,
     pub checker: Option<Checker>,
 }
 
@@ -48,7 +51,10 @@ impl Cpu {
     }
 
     pub fn upload(&self, buffer: RawBuffer, bytes: &[u8]) -> Command {
-        let mut copy = std::mem::take(&mut *self.spare.lock());
+        let mut copy = Vec::new();
+        if bytes.len() >= WORTH_KEEPING {
+            copy = self.spare.lock().pop().unwrap_or_default();
+        }
         bytes.clone_into(&mut copy);
         Command::Upload(buffer, copy)
     }
@@ -84,7 +90,9 @@ impl Cpu {
         match (command, &self.checker) {
             (Command::Upload(buffer, bytes), _) => {
                 buffer.host().lock(true).write()[..bytes.len()].copy_from_slice(&bytes);
-                *self.spare.lock() = bytes;
+                if bytes.len() >= WORTH_KEEPING {
+                    self.spare.lock().push(bytes);
+                }
             }
             (Command::Dispatch(dispatch), Some(checker)) => checker.run(&dispatch)?,
             (Command::Dispatch(dispatch), None) => {

@@ -13,6 +13,7 @@ mod sheet;
 mod spikes;
 mod stack;
 mod thermal;
+mod tracks;
 mod video;
 
 pub use colmap::ColmapExport;
@@ -27,6 +28,7 @@ pub use sheet::{Crop, Picture, Sheet};
 pub use spikes::{Evidence, Findings, OpenOptions, Packed, Recording, Sidecar};
 pub use stack::NpyStack;
 pub use thermal::{FrameState, Samples, ThermalVideo};
+pub use tracks::TracksFile;
 pub use video::VideoReader;
 
 /// A path's extension in lower case, or nothing.

@@ -73,6 +73,24 @@ pub mod spike {
     pub(super) mod scan;
 }
 
+pub mod thermal {
+    pub mod admit;
+    pub mod agree;
+    pub mod align;
+    pub mod bandpass;
+    pub mod clean;
+    pub mod detect;
+    mod dots;
+    pub mod fit;
+    pub mod follow;
+    pub mod predict;
+    pub mod report;
+    pub mod rewind;
+    pub mod scale;
+    pub mod splat;
+    mod window;
+}
+
 pub use plane_ring::{Band, PlaneRing};
 pub use vector::instruction_set;
 pub(crate) use vector::{vectorised, with_set};

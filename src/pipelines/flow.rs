@@ -3,11 +3,11 @@
 
 use image::{DynamicImage, Rgb, RgbImage};
 
+use super::pyramid::Pyramid;
 use crate::engine::{Buffer, Recorder};
 use crate::error::require;
 use crate::kernels::Grid;
 use crate::kernels::flow::{densify, enlarge, linearise, relax, search, warp};
-use crate::kernels::image::halve;
 use crate::{Engine, Result, Size};
 
 /// Where each pixel of one image is in another.
@@ -58,40 +58,6 @@ pub fn flow_between(engine: &Engine, first: &DynamicImage, second: &DynamicImage
     let planes = recorder.download(&flow)?;
     let (x, y) = planes.split_at(grid.len());
     Ok(FlowField { size, motion: grid.unpad(x).into_iter().zip(grid.unpad(y)).map(Into::into).collect() })
-}
-
-/// An image at full size, half size, and so on down to about a patch or two.
-pub struct Pyramid {
-    levels: Vec<(Grid, Buffer<f32>)>,
-}
-
-impl Pyramid {
-    pub fn new(engine: &Engine, grid: Grid) -> Result<Self> {
-        let halved = |grid: &Grid| (grid.width.min(grid.height) >= 20).then(|| grid.shrunk(2));
-        let levels = std::iter::successors(Some(grid), halved).map(|grid| Ok((grid, engine.buffer(grid.len())?)));
-        Ok(Self { levels: levels.collect::<Result<_>>()? })
-    }
-
-    pub fn base(&self) -> &Buffer<f32> {
-        &self.levels[0].1
-    }
-
-    /// Fills the smaller levels from the base.
-    pub fn build(&self, recorder: &mut Recorder) {
-        for [(source, full), (grid, half)] in self.levels.array_windows() {
-            recorder.run(
-                halve::Halve {
-                    grid: *grid,
-                    source: *source,
-                    ring: source.ring(1),
-                    out: grid.ring(1),
-                    count: 1,
-                    root: 0,
-                },
-                halve::Buffers { full, half },
-            );
-        }
-    }
 }
 
 #[derive(Clone, Copy)]

@@ -4,8 +4,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::flow::{DenseFlow, Effort, FlowField, Pyramid};
+use super::flow::{DenseFlow, Effort, FlowField};
 use super::history::Estimator;
+use super::pyramid::Pyramid;
 use super::{History, Pipeline, Target};
 use crate::engine::{Buffer, Recorder};
 use crate::error::require;

@@ -2,12 +2,15 @@
 
 mod correction;
 mod direct;
+pub mod dot_model;
 mod flow;
 mod fusion;
 mod guided;
 mod history;
 mod keyframe_flow;
 pub mod levels;
+pub mod lucas_kanade;
+mod pyramid;
 mod reconstructor;
 mod settings;
 

@@ -11,13 +11,14 @@ mod info;
 mod pattern;
 mod reconstruct;
 mod simulate;
+mod track;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-/// Turns spike camera recordings into images, on a GPU or the CPU
+/// Turns spike camera recordings into images, and tracks laser-painted dots in thermal video, on a GPU or the CPU
 #[derive(Parser)]
 #[command(version, after_help = "Start with: spikeglow demo")]
 struct Cli {
@@ -30,6 +31,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Reconstruct(Box<reconstruct::Args>),
+    Track(Box<track::Args>),
     Info(info::Args),
     Eval(eval::Args),
     #[command(subcommand)]
@@ -57,6 +59,7 @@ fn run(Cli { compute, command }: Cli) -> anyhow::Result<()> {
     ctrlc::set_handler(|| spikeglow::io::discard_drafts_and_exit(130))?;
     match command {
         Command::Reconstruct(args) => args.run(&compute),
+        Command::Track(args) => args.run(&compute),
         Command::Flow(args) => args.run(&compute),
         Command::Simulate(command) => command.run(&compute),
         Command::Info(args) => args.run(),

@@ -57,7 +57,7 @@ impl Samples {
         floats
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         match self {
             Self::Counts(counts) => counts.len(),
             Self::Floats(floats) => floats.len(),
@@ -65,7 +65,7 @@ impl Samples {
     }
 
     /// One value, whatever its type.
-    pub(super) fn at(&self, index: usize) -> f32 {
+    pub(crate) fn at(&self, index: usize) -> f32 {
         match self {
             Self::Counts(counts) => counts[index].into(),
             Self::Floats(floats) => floats[index],

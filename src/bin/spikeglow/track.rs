@@ -1,0 +1,147 @@
+//! `spikeglow track`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use spikeglow::io::{Output, OutputKind, OutputOptions, ProjectionLog, Samples, ThermalVideo, TracksFile};
+use spikeglow::thermal::{Aim, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker, Trails};
+use spikeglow::{ImageLayout, Size};
+
+use crate::common::{Compute, progress, refuse_overwriting};
+
+/// Track laser-painted dots in thermal video
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  spikeglow track frames/ -o tracks.csv --video tracks.mp4
+  spikeglow track frames.npy --dots dots.csv --camera camera.yaml --colmap scene/ -o tracks.csv
+  spikeglow track boson.npz --dots volts.csv --galvo galvo.yaml --step 3 -o tracks.csv")]
+pub struct Args {
+    /// A folder of frames, a multi-page TIFF, a .npy or .npz, or a video
+    frames: PathBuf,
+    /// CSV with the columns track,frame,x,y,zncc, or - for standard output
+    #[arg(short, long)]
+    output: PathBuf,
+    /// The projection log: CSV with the columns time,x,y in frames and pixels, or time,vx,vy with --galvo
+    #[arg(long, value_name = "CSV")]
+    dots: Option<PathBuf>,
+    /// The array to take from a .npz, where several could be the frames
+    #[arg(long)]
+    key: Option<String>,
+    /// Use frames 0, M, 2M and so on
+    #[arg(long, default_value_t = 1, value_name = "M", value_parser = clap::value_parser!(u64).range(1..))]
+    step: u64,
+    /// How a dot's place is found
+    #[arg(long, value_enum, default_value_t)]
+    tracker: TrackMethod,
+    /// How a frame is made to look like the one before, for --tracker lk and --reversed
+    #[arg(long, value_enum, default_value_t)]
+    reversal: Reversal,
+    #[command(flatten, next_help_heading = "Pictures, each as NAME.mp4, .mkv, .gif, .npy or FOLDER/")]
+    views: Views,
+}
+
+#[derive(clap::Args)]
+struct Views {
+    /// Draw the tracks over the frames
+    #[arg(long, value_name = "OUTPUT")]
+    video: Option<PathBuf>,
+    /// Save the heatmap of where the laser aimed
+    #[arg(long, value_name = "OUTPUT", requires = "dots")]
+    heatmap: Option<PathBuf>,
+    /// Save the reversed frames
+    #[arg(long, value_name = "OUTPUT")]
+    reversed: Option<PathBuf>,
+    #[command(flatten)]
+    options: OutputOptions,
+}
+
+/// An output of one picture for each frame.
+struct View {
+    output: Output,
+    is_array: bool,
+}
+
+impl View {
+    fn create(path: &Path, size: Size, channels: u32, options: &OutputOptions) -> Result<Self> {
+        let kind = OutputKind::of(path)?;
+        ensure!(
+            !matches!(kind, OutputKind::Picture | OutputKind::Pipe),
+            "{path:?} can't hold a picture of every frame; use NAME.mp4, .mkv, .gif, .npy or FOLDER/"
+        );
+        let is_array = kind == OutputKind::Array;
+        let layout = ImageLayout { size, channels, sample_bytes: if is_array { 4 } else { 1 } };
+        Ok(Self { output: Output::create(path, layout, None, options)?, is_array })
+    }
+
+    /// An array takes the values themselves.
+    fn write(&mut self, frame: u64, values: Vec<f32>, picture: impl FnOnce(Vec<f32>) -> Vec<u8>) -> Result<()> {
+        let bytes = if self.is_array { bytemuck::pod_collect_to_vec(&values) } else { picture(values) };
+        Ok(self.output.write(&[(frame, bytes.into())])?)
+    }
+}
+
+impl Args {
+    fn aims(&self, video: &ThermalVideo) -> Result<Option<Vec<Aim>>> {
+        let Some(path) = &self.dots else { return Ok(None) };
+        let aims = ProjectionLog::read(path)?.aims(None)?;
+        ProjectionLog::check_fits(&aims, video.size(), video.length())?;
+        Ok(Some(aims))
+    }
+
+    pub fn run(self, compute: &Compute) -> Result<()> {
+        let Views { video: drawn, heatmap, reversed, options } = &self.views;
+        let mut taken: Vec<_> = [Some(&self.frames), self.dots.as_ref()].into_iter().flatten().collect();
+        for output in [Some(&self.output), drawn.as_ref(), heatmap.as_ref(), reversed.as_ref()].into_iter().flatten() {
+            taken.iter().try_for_each(|input| refuse_overwriting(input, output))?;
+            ensure!(!taken.contains(&output), "{output:?} is named twice; choose another output");
+            taken.push(output);
+        }
+        let mut video = ThermalVideo::open(&self.frames, self.key.as_deref())?;
+        let (size, aims) = (video.size(), self.aims(&video)?);
+
+        let mut tracks = TracksFile::create(&self.output)?;
+        let view = |path: &Option<PathBuf>, channels| {
+            path.as_deref().map(|path| View::create(path, size, channels, options)).transpose()
+        };
+        let (mut drawn, mut heatmap, mut reversed) = (view(drawn, 3)?, view(heatmap, 1)?, view(reversed, 1)?);
+        let settings = TrackSettings {
+            method: self.tracker,
+            reversal: self.reversal,
+            step: self.step,
+            keep_samples: drawn.is_some(),
+            keep_heatmap: heatmap.is_some(),
+            keep_reversed: reversed.is_some(),
+        };
+        let (mut stretch, mut reversed_stretch, mut trails) =
+            (Stretch::default(), Stretch::default(), Trails::default());
+        let tracker = Tracker::new(&compute.engine()?, size, aims, &settings)?;
+        let bar = progress(video.length(), "frames");
+        let summary = tracker.run(&mut video, |tracked: TrackedFrame| {
+            let TrackedFrame { frame, sightings, .. } = tracked;
+            tracks.write(&sightings)?;
+            let picture = tracked.samples.map(|samples| stretch.picture(&samples, size));
+            if let (Some(view), Some(picture)) = (&mut drawn, &picture) {
+                trails.add(&sightings);
+                let pixels = trails.over(picture).into_raw();
+                let values = pixels.iter().take_while(|_| view.is_array).map(|&value| f32::from(value) / 255.0);
+                view.write(frame, values.collect(), |_| pixels)?;
+            }
+            if let (Some(view), Some(heat)) = (&mut heatmap, tracked.heatmap) {
+                view.write(frame, heat, |heat| heat.iter().map(|heat| (255.0 * heat + 0.5) as u8).collect())?;
+            }
+            if let (Some(view), Some(counts)) = (&mut reversed, tracked.reversed) {
+                view.write(frame, counts, |counts| {
+                    reversed_stretch.picture(&Samples::Floats(counts), size).into_raw()
+                })?;
+            }
+            bar.set_position(frame + 1);
+            anyhow::Ok(())
+        })?;
+        drop(bar);
+        tracks.finish()?;
+        [drawn, heatmap, reversed].into_iter().flatten().try_for_each(|view| view.output.finish())?;
+        log::info!("{summary}");
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! Gaussian splatting.
+
+use super::dots::*;
+use crate::kernels::prelude::*;
+
+shader!("thermal/splat");
+
+/// A blob, ready to draw.
+struct Stamp {
+    blob: Blob,
+    precision: Vec3,
+    factor: f32,
+    columns: std::ops::Range<usize>,
+    rows: std::ops::Range<usize>,
+}
+
+impl Kernel for Splat {
+    fn threads(&self) -> [u32; 3] {
+        [self.grid.stride, self.grid.height.div_ceil(TILE) * 8, 1]
+    }
+
+    fn traffic(&self) -> usize {
+        self.grid.bytes(1 + self.on_base)
+    }
+
+    fn run(&self, Slices { base, scene, blobs, sum }: Slices) {
+        let span = if self.listed == LIVE { scene[0] } else { Scene { count: self.listed, ..Scene::default() } };
+        let stride = self.grid.stride as usize;
+        let mut bands = vec![Vec::new(); (self.grid.height as usize).div_ceil(PROFILE_ROWS)];
+        let stamps: Vec<_> = span.slots().filter_map(|slot| self.stamp(blobs[slot])).collect();
+        for stamp in &stamps {
+            let touched = &mut bands[stamp.rows.start / PROFILE_ROWS..stamp.rows.end.div_ceil(PROFILE_ROWS)];
+            touched.iter_mut().for_each(|band| band.push(stamp));
+        }
+        let floor = (-0.5 * REACH * REACH).exp();
+        each_row!(self.grid.planes_mut(sum, 1), PROFILE_ROWS * stride, |simd, band, out| {
+            let (out, top) = (&mut *out[0], band * PROFILE_ROWS);
+            match self.on_base {
+                0 => out.fill(0.0),
+                _ => out.copy_from_slice(&base[top * stride..][..out.len()]),
+            }
+            for &&Stamp { blob, precision, factor, ref columns, ref rows } in &bands[band] {
+                let (first, end) = (rows.start.max(top), rows.end.min(top + PROFILE_ROWS));
+                for x in columns.clone().step_by(LANES) {
+                    let dx = simd.columns(x).to_float::<Floats<_>>() - blob.place.x;
+                    let mut profile = Profile::new(precision, factor, dx, first as f32 - blob.place.y);
+                    for y in first - top..end - top {
+                        let (heat, at) = ((profile.next_row() - floor).max(0.0), y * stride + x);
+                        store(out, at, heat.mul_add(self.sign * blob.peak, simd.floats(out, at)));
+                    }
+                }
+            }
+        });
+    }
+}
+
+impl Splat {
+    fn stamp(&self, blob: Blob) -> Option<Stamp> {
+        let (low, high) = (blob.place - blob.reach(REACH) + 1.0, blob.place + blob.reach(REACH) + 1.0);
+        let columns = low.x as usize / LANES * LANES..(high.x as usize).min(self.grid.stride as usize);
+        let rows = low.y as usize..(high.y as usize).min(self.grid.height as usize);
+        let precision = blob.precision();
+        let shows = blob.peak > 0.0 && !columns.is_empty() && !rows.is_empty();
+        shows.then(|| Stamp { blob, precision, factor: (-precision.y).exp(), columns, rows })
+    }
+}
