@@ -2,9 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use spikeglow::io::{Output, OutputKind, OutputOptions, ProjectionLog, Samples, ThermalVideo, TracksFile};
-use spikeglow::thermal::{Aim, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker, Trails};
+use anyhow::{Result, bail, ensure};
+use spikeglow::io::{
+    ColmapExport, Output, OutputKind, OutputOptions, ProjectionLog, Samples, ThermalVideo, TracksFile,
+};
+use spikeglow::thermal::{
+    Aim, Camera, Galvo, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker, Trails,
+};
 use spikeglow::{ImageLayout, Size};
 
 use crate::common::{Compute, progress, refuse_overwriting};
@@ -15,7 +19,7 @@ use crate::common::{Compute, progress, refuse_overwriting};
 Examples:
   spikeglow track frames/ -o tracks.csv --video tracks.mp4
   spikeglow track frames.npy --dots dots.csv --camera camera.yaml --colmap scene/ -o tracks.csv
-  spikeglow track boson.npz --dots volts.csv --galvo galvo.yaml --step 3 -o tracks.csv")]
+  spikeglow track boson.npz --dots volts.csv --galvo galvo.json --step 3 -o tracks.csv")]
 pub struct Args {
     /// A folder of frames, a multi-page TIFF, a .npy or .npz, or a video
     frames: PathBuf,
@@ -25,6 +29,15 @@ pub struct Args {
     /// The projection log: CSV with the columns time,x,y in frames and pixels, or time,vx,vy with --galvo
     #[arg(long, value_name = "CSV")]
     dots: Option<PathBuf>,
+    /// The galvo's calibration, which turns a log's volts into pixels
+    #[arg(long, value_name = "JSON", requires = "dots")]
+    galvo: Option<PathBuf>,
+    /// Write a COLMAP project of the tracks in this folder
+    #[arg(long, value_name = "FOLDER")]
+    colmap: Option<PathBuf>,
+    /// The camera's calibration, for COLMAP; tracks stay in the frames' own pixels
+    #[arg(long, value_name = "YAML")]
+    camera: Option<PathBuf>,
     /// The array to take from a .npz, where several could be the frames
     #[arg(long)]
     key: Option<String>,
@@ -84,14 +97,20 @@ impl View {
 impl Args {
     fn aims(&self, video: &ThermalVideo) -> Result<Option<Vec<Aim>>> {
         let Some(path) = &self.dots else { return Ok(None) };
-        let aims = ProjectionLog::read(path)?.aims(None)?;
+        let galvo = self.galvo.as_deref().map(Galvo::load).transpose()?;
+        if let Some(other) = galvo.as_ref().map(Galvo::size).filter(|&other| other != video.size()) {
+            bail!("the galvo was calibrated on frames of {other}, and these are {}; calibrate it again", video.size());
+        }
+        let to_pixels = galvo.map(|galvo| move |volts| galvo.pixel_of(volts));
+        let aims = ProjectionLog::read(path)?.aims(to_pixels.as_ref().map(|to_pixels| to_pixels as _))?;
         ProjectionLog::check_fits(&aims, video.size(), video.length())?;
         Ok(Some(aims))
     }
 
     pub fn run(self, compute: &Compute) -> Result<()> {
         let Views { video: drawn, heatmap, reversed, options } = &self.views;
-        let mut taken: Vec<_> = [Some(&self.frames), self.dots.as_ref()].into_iter().flatten().collect();
+        let mut taken: Vec<_> =
+            [&self.dots, &self.galvo, &self.camera].into_iter().flatten().chain([&self.frames]).collect();
         for output in [Some(&self.output), drawn.as_ref(), heatmap.as_ref(), reversed.as_ref()].into_iter().flatten() {
             taken.iter().try_for_each(|input| refuse_overwriting(input, output))?;
             ensure!(!taken.contains(&output), "{output:?} is named twice; choose another output");
@@ -100,6 +119,9 @@ impl Args {
         let mut video = ThermalVideo::open(&self.frames, self.key.as_deref())?;
         let (size, aims) = (video.size(), self.aims(&video)?);
 
+        let camera = self.camera.as_deref().map(Camera::load).transpose()?;
+        let colmap = self.colmap.as_deref().map(|folder| ColmapExport::create(folder, size, camera.as_ref()));
+        let mut colmap = colmap.transpose()?;
         let mut tracks = TracksFile::create(&self.output)?;
         let view = |path: &Option<PathBuf>, channels| {
             path.as_deref().map(|path| View::create(path, size, channels, options)).transpose()
@@ -109,7 +131,7 @@ impl Args {
             method: self.tracker,
             reversal: self.reversal,
             step: self.step,
-            keep_samples: drawn.is_some(),
+            keep_samples: drawn.is_some() || colmap.is_some(),
             keep_heatmap: heatmap.is_some(),
             keep_reversed: reversed.is_some(),
         };
@@ -121,6 +143,9 @@ impl Args {
             let TrackedFrame { frame, sightings, .. } = tracked;
             tracks.write(&sightings)?;
             let picture = tracked.samples.map(|samples| stretch.picture(&samples, size));
+            if let (Some(colmap), Some(picture)) = (&mut colmap, &picture) {
+                colmap.add_frame(frame, picture, &sightings)?;
+            }
             if let (Some(view), Some(picture)) = (&mut drawn, &picture) {
                 trails.add(&sightings);
                 let pixels = trails.over(picture).into_raw();
@@ -142,6 +167,11 @@ impl Args {
         tracks.finish()?;
         [drawn, heatmap, reversed].into_iter().flatten().try_for_each(|view| view.output.finish())?;
         log::info!("{summary}");
+        if let Some(colmap) = colmap {
+            let command = colmap.mapper_command();
+            colmap.finish()?;
+            log::info!("For the camera's path, run: {command}");
+        }
         Ok(())
     }
 }
