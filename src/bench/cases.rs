@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 
-use super::Clip;
+use super::{Clip, ThermalClip};
+use crate::sim::ThermalScene;
+use crate::thermal::{TrackMethod, TrackSettings};
 use crate::{
     Calibration, Cfa, Disagreement, Encoding, Engine, Error, Frames, Method, Reconstructor, Result, Settings, Size,
     Tone,
@@ -41,6 +43,11 @@ pub fn cases(size: Size) -> Vec<Case> {
     cases
 }
 
+/// The settings of each tracker. Between them they run every thermal kernel.
+pub fn tracker_cases() -> impl Iterator<Item = TrackSettings> {
+    TrackMethod::value_variants().iter().map(|&method| TrackSettings { method, ..TrackSettings::default() })
+}
+
 /// Runs every case at these sizes, and gives each shader's worst difference from its twin on `gpu`.
 pub fn check(gpu: &Engine, sizes: &[(u32, u32)]) -> Result<Vec<Disagreement>> {
     // The first frame, one that isn't, and the last, in a word that is cut short.
@@ -54,6 +61,9 @@ pub fn check(gpu: &Engine, sizes: &[(u32, u32)]) -> Result<Vec<Disagreement>> {
             let reconstructor = Reconstructor::new(&engine, clip.layout(), &Settings { frames, ..settings })?;
             reconstructor.run(&mut clip.recording(), |_| Ok::<_, Error>(()))?;
         }
+        // Four frames give a dot time to settle.
+        let clip = ThermalClip::new(ThermalScene { size: clip.sensor.size, frames: 5, ..ThermalScene::default() })?;
+        tracker_cases().try_for_each(|settings| clip.track(&engine, &settings, |_| ()).map(drop))?;
     }
     let found = engine.disagreements();
     match crate::kernels::SHADERS.iter().find(|shader| found.iter().all(|found| found.kernel != shader.name)) {

@@ -1,11 +1,13 @@
 //! Measures an engine on generated input: its speed, and whether its shaders match their twins.
 
 mod cases;
+mod thermal;
 mod timing;
 
 use std::sync::Arc;
 
-pub use cases::{CHECK_SIZES, Case, cases, check};
+pub use cases::{CHECK_SIZES, Case, cases, check, tracker_cases};
+pub use thermal::{ThermalClip, TrackTiming, time_tracker};
 pub use timing::{Latency, Timing, time_method};
 
 use crate::io::Recording;

@@ -21,7 +21,7 @@ pub struct Latency {
 }
 
 impl Latency {
-    fn of(mut times: Vec<f64>) -> Self {
+    pub(super) fn of(mut times: Vec<f64>) -> Self {
         times.sort_by(f64::total_cmp);
         Self { p50: times[times.len() / 2], p99: times[times.len() * 99 / 100] }
     }

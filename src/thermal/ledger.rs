@@ -22,7 +22,8 @@ impl Ledger {
         Self { tracks: vec![None; DOT_SLOTS as usize], summary: Summary::default() }
     }
 
-    pub fn sightings(&mut self, frame: u64, report: &[u32]) -> Vec<Sighting> {
+    /// A frame's sightings, and how many dots are being followed.
+    pub fn read(&mut self, frame: u64, report: &[u32]) -> (Vec<Sighting>, usize) {
         let (scene, entries) = Report::read(report);
         for slot in scene.slots().rev().take(scene.born as usize) {
             self.close(slot);
@@ -44,7 +45,7 @@ impl Ledger {
         sightings.sort_by_key(|sighting| sighting.track);
         summary.frames += 1;
         summary.sightings += sightings.len() as u64;
-        sightings
+        (sightings, scene.slots().filter(|&slot| entries[slot][3] != UNTRACKED).count())
     }
 
     fn close(&mut self, slot: usize) {

@@ -7,6 +7,7 @@ mod heatmap;
 mod ledger;
 mod pattern;
 mod pictures;
+mod quality;
 mod range;
 mod records;
 mod settings;
@@ -18,6 +19,7 @@ pub use calibrate::{CameraFit, Centres, Direction, GalvoFit, Grid, Outcome, View
 pub use camera::Camera;
 pub use galvo::Galvo;
 pub use pictures::{Stretch, Trails};
+pub use quality::Quality;
 pub(crate) use range::Range;
 pub use records::{Aim, Sighting};
 pub use settings::{Reversal, TrackMethod, TrackSettings};

@@ -10,6 +10,12 @@ pub enum TrackMethod {
     Lk,
 }
 
+impl std::fmt::Display for TrackMethod {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
 /// How a frame is made to look as the one before did, apart from motion.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Reversal {

@@ -25,6 +25,8 @@ pub struct TrackedFrame {
     pub frame: u64,
     /// In the order of their tracks.
     pub sightings: Vec<Sighting>,
+    /// The dots that are being followed, with those that are too faint or crowded to give a sighting.
+    pub live: usize,
     /// The frame as it came, if the settings keep it.
     pub samples: Option<Samples>,
     /// The heatmap of the dots that were painted since the frame before, if the settings keep it.
@@ -185,14 +187,15 @@ impl Tracker {
         let mut kept = |keep: bool, plane| keep.then(|| Ok(model.grid.unpad(&recorder.download(plane)?))).transpose();
         Ok(Some(TrackedFrame {
             frame,
-            sightings: Vec::new(),
             samples: settings.keep_samples.then(|| samples.clone()),
             heatmap: kept(settings.keep_heatmap, &*heatmap)?,
             reversed: kept(settings.keep_reversed, if reverses { follower.reversed() } else { &plane })?,
+            ..TrackedFrame::default()
         }))
     }
 }
 
 fn completed(tracked: TrackedFrame, ledger: &mut Ledger, report: &[u8]) -> TrackedFrame {
-    TrackedFrame { sightings: ledger.sightings(tracked.frame, bytemuck::cast_slice(report)), ..tracked }
+    let (sightings, live) = ledger.read(tracked.frame, bytemuck::cast_slice(report));
+    TrackedFrame { sightings, live, ..tracked }
 }

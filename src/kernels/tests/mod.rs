@@ -4,6 +4,8 @@ mod flow;
 mod fusion;
 mod image;
 mod spike;
+mod thermal_dots;
+mod thermal_planes;
 
 use std::sync::LazyLock;
 
@@ -28,11 +30,12 @@ struct Rig {
 
 /// Runs a test at each size, with poisoned buffers and with the shader beside the twin.
 fn at_each_size(test: impl Fn(&mut Rig, Grid)) {
+    at_sizes(CHECK_SIZES.into_iter().chain([(530, 3)]), test);
+}
+
+fn at_sizes(sizes: impl IntoIterator<Item = (u32, u32)>, test: impl Fn(&mut Rig, Grid)) {
     let engine = Engine::checked_against(&GPU).unwrap();
-    for (width, height) in CHECK_SIZES.into_iter().chain([(530, 3)]) {
-        let (grid, random) = (Grid::new(Size { width, height }), Pcg64Mcg::seed_from_u64(width.into()));
-        test(&mut Rig { recorder: Recorder::new(&engine).unwrap(), engine: engine.clone(), random, grid }, grid);
-    }
+    sizes.into_iter().for_each(|size| Rig::run_on(&engine, size, &test));
     let found = engine.disagreements();
     assert!(!found.is_empty() && found.iter().all(|found| found.holds()), "{found:?}");
 }
@@ -66,6 +69,11 @@ impl Planes<f32> {
 }
 
 impl Rig {
+    fn run_on(engine: &Engine, (width, height): (u32, u32), test: impl Fn(&mut Rig, Grid)) {
+        let (grid, random) = (Grid::new(Size { width, height }), Pcg64Mcg::seed_from_u64(width.into()));
+        test(&mut Rig { recorder: Recorder::new(engine).unwrap(), engine: engine.clone(), random, grid }, grid);
+    }
+
     fn upload<T: Pod>(&mut self, values: &[T]) -> Buffer<T> {
         let buffer = self.engine.buffer(values.len()).unwrap();
         self.recorder.upload(&buffer, values);
