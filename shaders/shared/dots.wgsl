@@ -1,6 +1,5 @@
 // Blobs, and the ring of dots.
 
-const PI: f32 = 3.1415927;
 // Workgroups that share the dots, in kernels where a workgroup takes one at a time.
 const DOT_GROUPS: u32 = 1024;
 // Pixels in a unit of the scene's motion's coordinates.
@@ -45,7 +44,7 @@ fn determinant_of(blob: Blob) -> f32 {
 
 // The sum of the squares of a blob of this shape with a peak of 1.
 fn area_of(blob: Blob) -> f32 {
-    return PI * sqrt(determinant_of(blob));
+    return radians(180.0) * sqrt(determinant_of(blob));
 }
 
 // What `x * x`, `y * y` and `x * y` count for in a squared distance in standard deviations.

@@ -2,7 +2,7 @@
 
 pub use glam::{Vec2, Vec3, Vec3Swizzles, vec2, vec3};
 
-use super::fit::{DOT_GROUPS, MOTION_UNIT, PI};
+use super::fit::{DOT_GROUPS, MOTION_UNIT};
 use crate::kernels::prelude::*;
 pub use crate::kernels::{Blob, DOT_SLOTS, Dot, LOST, STRANGER, Scene, TRACKED};
 
@@ -72,7 +72,7 @@ impl Blob {
     }
 
     pub(super) fn area(&self) -> f32 {
-        PI * self.determinant().sqrt()
+        std::f32::consts::PI * self.determinant().sqrt()
     }
 
     #[inline(always)]
