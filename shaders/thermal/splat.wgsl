@@ -3,16 +3,17 @@
 
 struct Splat {
     grid: Grid,
-    // How many blobs there are, or `LIVE`.
+    // How many blobs there are, or `LIVE` or `BORN`.
     listed: u32,
     // 1 adds the blobs, and -1 takes them away.
     sign: f32,
-    // Whether to start from `base`, and not from 0.
+    // Whether to start from `base`, and not from 0. `BORN` starts from `sum` itself.
     on_base: u32,
 }
 
-// The scene's dots.
+// The scene's dots, and those of them that are new in this frame.
 const LIVE: u32 = 0xffffffff;
+const BORN: u32 = 0xfffffffe;
 // Standard deviations. A blob is lowered to end there without a step.
 const REACH: f32 = 4.0;
 const TILE: u32 = 32;
@@ -29,7 +30,10 @@ var<workgroup> touching: array<atomic<u32>, DOT_SLOTS / 32u>;
 @compute @workgroup_size(32, 8)
 fn main(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_id) local: vec3u, @builtin(local_invocation_index) thread: u32) {
     var span = scene[0];
-    if p.listed != LIVE {
+    if p.listed == BORN {
+        span.first = slot_of(span, span.count - span.born);
+        span.count = span.born;
+    } else if p.listed != LIVE {
         span.first = 0u;
         span.count = p.listed;
     }
@@ -58,7 +62,9 @@ fn main(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_id) local:
         if x < p.grid.stride && rows[k] < p.grid.height {
             let i = rows[k] * p.grid.stride + x;
             var start = 0.0;
-            if p.on_base != 0u {
+            if p.listed == BORN {
+                start = sum[i];
+            } else if p.on_base != 0u {
                 start = base[i];
             }
             sum[i] = start + p.sign * heat[k];

@@ -102,11 +102,12 @@ impl DotModel {
         let gap = interval.map_or(1.0, |interval| interval.frames as f32);
         if interval.is_some() {
             self.carry(recorder, frame, gap, is_gap);
-            self.fit(recorder, frame, gap, fit::WARY);
+            self.fit(recorder, frame, gap, fit::WARY, splat::LIVE);
         }
-        for _ in 0..if is_gap { CROWDED_ROUNDS } else { 1 } {
+        for round in 0..if is_gap { CROWDED_ROUNDS } else { 1 } {
             self.find(recorder, frame, gap, heatmap);
-            self.fit(recorder, frame, gap, fit::FULL);
+            // The first round leaves a residual that lacks only this frame's new dots.
+            self.fit(recorder, frame, gap, fit::FULL, if round == 0 { splat::BORN } else { splat::LIVE });
         }
         if is_gap {
             // A camera that recalibrates comes back with another pattern.
@@ -124,7 +125,7 @@ impl DotModel {
         recorder.run(predict::Predict { grid, side, gap, last_gap }, predict::Buffers { scores, scene, blobs, dots });
         // After a gap the view may have turned. Agreement then spreads from the dots that the shift alone fits.
         for _ in 0..if is_gap { 5 } else { 1 } {
-            self.fit(recorder, frame, gap, fit::SENSE);
+            self.fit(recorder, frame, gap, fit::SENSE, splat::LIVE);
             recorder.run(agree::Agree { grid, gap }, agree::Buffers { scene, blobs, dots });
         }
     }
@@ -135,22 +136,22 @@ impl DotModel {
         recorder.run(bandpass::Bandpass { grid: self.grid.shrunk(2) }, bandpass::Buffers { half, response });
     }
 
-    fn take_blobs_from(&self, recorder: &mut Recorder, base: &Buffer<f32>) {
+    fn take_blobs_from(&self, recorder: &mut Recorder, base: &Buffer<f32>, listed: u32) {
         let Self { grid, ref scene, ref blobs, ref residual, .. } = *self;
-        let kernel = splat::Splat { grid, listed: splat::LIVE, sign: -1.0, on_base: 1 };
+        let kernel = splat::Splat { grid, listed, sign: -1.0, on_base: 1 };
         recorder.run(kernel, splat::Buffers { base, scene, blobs, sum: residual });
     }
 
-    fn fit(&self, recorder: &mut Recorder, frame: &Buffer<f32>, gap: f32, stage: u32) {
+    fn fit(&self, recorder: &mut Recorder, frame: &Buffer<f32>, gap: f32, stage: u32, listed: u32) {
         let Self { grid, ref scene, ref blobs, ref dots, ref residual, .. } = *self;
-        self.take_blobs_from(recorder, frame);
+        self.take_blobs_from(recorder, frame, listed);
         recorder.run(fit::Fit { grid, gap, stage }, fit::Buffers { frame, residual, scene, blobs, dots });
     }
 
     fn find(&self, recorder: &mut Recorder, frame: &Buffer<f32>, gap: f32, heatmap: Option<&Buffer<f32>>) {
         let Self { grid, ref scene, ref blobs, ref dots, ref residual, ref response, ref tiles, .. } = *self;
         let detect = detect::Detect::new(grid.shrunk(2));
-        self.take_blobs_from(recorder, frame);
+        self.take_blobs_from(recorder, frame, splat::LIVE);
         self.respond(recorder, residual);
         recorder.run(detect, detect::Buffers { response, tiles });
         let kernel =
@@ -170,7 +171,7 @@ impl DotModel {
     /// The `model` reversal: `frame` without its new dots, and with the old ones as they were in the frame before.
     pub fn reverse(&self, recorder: &mut Recorder, frame: &Buffer<f32>, sum: &Buffer<f32>) {
         let Self { grid, ref scene, ref blobs, ref dots, ref others, ref residual, .. } = *self;
-        self.take_blobs_from(recorder, frame);
+        self.take_blobs_from(recorder, frame, splat::LIVE);
         recorder.run(rewind::Rewind { slots: DOT_SLOTS }, rewind::Buffers { scene, blobs, dots, rewound: others });
         let kernel = splat::Splat { grid, listed: splat::LIVE, sign: 1.0, on_base: 1 };
         recorder.run(kernel, splat::Buffers { base: residual, scene, blobs: others, sum });

@@ -120,13 +120,18 @@ fn splat_sums_gaussians_that_end_at_four_deviations() {
         };
         let mut all: Vec<_> = (0..DOT_SLOTS).map(blob).collect();
         all[1].place = Vec2::splat(-1e7);
-        let scene = Scene { first: DOT_SLOTS - 30, count: 70, ..Scene::default() };
+        let scene = Scene { first: DOT_SLOTS - 30, count: 70, born: 9, ..Scene::default() };
         let (base, blobs, ring) = (rig.noise(grid, 1, 0.0..1.0), rig.upload(&all), rig.upload(&[scene]));
-        for (listed, sign, on_base) in [(splat::LIVE, -1.0, 1), (33, 1.0, 0), (0, 1.0, 0)] {
-            let sum = rig.scratch(grid, 1);
+        for (listed, sign, on_base) in [(splat::LIVE, -1.0, 1), (splat::BORN, -1.0, 1), (33, 1.0, 0), (0, 1.0, 0)] {
+            let sum = if listed == splat::BORN { rig.upload(&base.values) } else { rig.scratch(grid, 1) };
             let buffers = splat::Buffers { base: &base.buffer, scene: &ring, blobs: &blobs, sum: &sum };
             rig.run(splat::Splat { grid, listed, sign, on_base }, buffers);
-            let drawn = if listed == splat::LIVE { scene } else { Scene { count: listed, ..Scene::default() } };
+            let (first, count) = match listed {
+                splat::LIVE => (scene.first, 70),
+                splat::BORN => (31, 9),
+                count => (0, count),
+            };
+            let drawn = Scene { first, count, ..scene };
             rig.expect(grid, &sum, 1e-4, |_, x, y| {
                 let heat = |blob: &Blob| blob.peak * ((-0.5 * distance(blob, x, y)).exp() - (-8f32).exp()).max(0.0);
                 on_base as f32 * base.at(0, x, y) + sign * drawn.slots().map(|slot| heat(&all[slot])).sum::<f32>()

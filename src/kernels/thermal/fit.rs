@@ -52,12 +52,15 @@ fn moments<S: Simd>(simd: S, blob: &Blob, frame: &Plane, residual: &Plane) -> Mo
     let (top, end) = (low.y as usize, high.y as usize + 1);
     // Whole vectors, so that no load straddles two cache lines.
     let starts = (low.x as usize / LANES * LANES..high.x as usize + 1).step_by(LANES);
+    let (across, values) = (frame.grid.stride as usize / LANES, residual.data.as_chunks::<LANES>().0);
+    let wholes = &frame.data.as_chunks::<LANES>().0[..values.len()];
 
     let mut sums = [zero; 3];
     for x in starts.clone() {
         let (mut plain, mut tilted, mut dy) = (zero, zero, simd.float(low.y - middle.y));
         for y in top..end {
-            let value = residual.stored(simd, x, y);
+            let value = simd.floats(&values[y * across + x / LANES], 0);
+            prefetch(wholes, y * across + x / LANES);
             (plain, tilted, dy) = (plain + value, value.mul_add(dy, tilted), dy + 1.0);
         }
         let dx = simd.columns(x).to_float::<Floats<S>>() - middle.x;
@@ -78,12 +81,13 @@ fn moments<S: Simd>(simd: S, blob: &Blob, frame: &Plane, residual: &Plane) -> Mo
         for first in (top..end).step_by(PROFILE_ROWS) {
             let mut profile = Profile::new(precision, factor, dx, first as f32 - blob.place.y);
             for y in first..end.min(first + PROFILE_ROWS) {
-                let (weight, value) = (profile.next_row(), residual.stored(simd, x, y));
+                let (weight, at) = (profile.next_row(), y * across + x / LANES);
+                let value = simd.floats(&values[at], 0);
                 let left = value - dy.mul_add(slope.y, under);
                 let (weighted, by_y) = (weight * left, weight * left * dy);
                 (plain, once, twice) = (plain + weighted, once + by_y, by_y.mul_add(dy, twice));
                 (model, squares) =
-                    (weight.mul_add(frame.stored(simd, x, y) - value, model), weighted.mul_add(left, squares));
+                    (weight.mul_add(simd.floats(&wholes[at], 0) - value, model), weighted.mul_add(left, squares));
                 dy += 1.0;
             }
         }

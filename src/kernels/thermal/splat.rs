@@ -24,7 +24,12 @@ impl Kernel for Splat {
     }
 
     fn run(&self, Slices { base, scene, blobs, sum }: Slices) {
-        let span = if self.listed == LIVE { scene[0] } else { Scene { count: self.listed, ..Scene::default() } };
+        let (now, Self { listed, sign, on_base, .. }) = (scene[0], *self);
+        let span = match listed {
+            LIVE => now,
+            BORN => Scene { first: now.slot(now.count - now.born) as u32, count: now.born, ..now },
+            count => Scene { count, ..Scene::default() },
+        };
         let stride = self.grid.stride as usize;
         let mut bands = vec![Vec::new(); (self.grid.height as usize).div_ceil(PROFILE_ROWS)];
         let stamps: Vec<_> = span.slots().filter_map(|slot| self.stamp(blobs[slot])).collect();
@@ -35,18 +40,21 @@ impl Kernel for Splat {
         let floor = (-0.5 * REACH * REACH).exp();
         each_row!(self.grid.planes_mut(sum, 1), PROFILE_ROWS * stride, |simd, band, out| {
             let (out, top) = (&mut *out[0], band * PROFILE_ROWS);
-            match self.on_base {
+            match on_base {
+                _ if listed == BORN => {}
                 0 => out.fill(0.0),
                 _ => out.copy_from_slice(&base[top * stride..][..out.len()]),
             }
+            let (vectors, across, floor) = (out.as_chunks_mut::<LANES>().0, stride / LANES, simd.float(floor));
             for &&Stamp { blob, precision, factor, ref columns, ref rows } in &bands[band] {
                 let (first, end) = (rows.start.max(top), rows.end.min(top + PROFILE_ROWS));
+                let peak = simd.float(sign * blob.peak);
                 for x in columns.clone().step_by(LANES) {
                     let dx = simd.columns(x).to_float::<Floats<_>>() - blob.place.x;
                     let mut profile = Profile::new(precision, factor, dx, first as f32 - blob.place.y);
                     for y in first - top..end - top {
-                        let (heat, at) = ((profile.next_row() - floor).max(0.0), y * stride + x);
-                        store(out, at, heat.mul_add(self.sign * blob.peak, simd.floats(out, at)));
+                        let (heat, own) = ((profile.next_row() - floor).max(0.0), &mut vectors[y * across + x / LANES]);
+                        *own = heat.mul_add(peak, simd.floats(own, 0)).to_array();
                     }
                 }
             }
