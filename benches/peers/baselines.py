@@ -67,3 +67,46 @@ def guided(spikes: np.ndarray, frame: int, colour: bool) -> np.ndarray:
             into += cv2.remap(image, path, None, cv2.INTER_LINEAR).reshape(mask.shape)
     fill = bilinear(light.mean(0)) if colour else 0
     return np.where(weight > 1e-3, total / np.maximum(weight, 1e-3), fill).squeeze()
+
+
+def zncc(first: np.ndarray, second: np.ndarray) -> float:
+    return float(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0])
+
+
+def brightest(image: np.ndarray, near: np.ndarray, reach: int) -> np.ndarray | None:
+    """The sub-pixel peak within `reach` of a point, unless that is too near the border."""
+    x, y = np.rint(near).astype(int)
+    if not (reach < x < image.shape[1] - reach - 1 and reach < y < image.shape[0] - reach - 1):
+        return None
+    window = image[y - reach : y + reach + 1, x - reach : x + reach + 1]
+    y, x = np.add(np.unravel_index(window.argmax(), window.shape), (y - reach, x - reach))
+    lines = image[y, x - 1 : x + 2], image[y - 1 : y + 2, x]
+    shift = [0.5 * (a - c) / min(a - 2 * b + c, -1e-6) for a, b, c in lines]
+    return np.asarray(np.clip(shift, -1, 1) + (x, y), np.float32)
+
+
+def track(frames: np.ndarray, log: np.ndarray, step: int) -> np.ndarray:
+    """Pyramidal Lucas-Kanade seeded from the projection log, cut at ZNCC 0.75: rows of (track, frame, x, y)."""
+    low, high = float(frames[::10].min()), float(frames[::10].max())
+    live: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+    rows, previous = [], np.zeros(frames.shape[1:], np.uint8)
+    for frame in range(0, len(frames), step):
+        image = frames[frame].astype(np.float32) - low
+        grey = cv2.convertScaleAbs(image, alpha=255 / (high - low))
+        if live:
+            points = np.array([point for point, _ in live.values()])
+            moved, found, _ = cv2.calcOpticalFlowPyrLK(previous, grey, points, None, winSize=(15, 15), maxLevel=2)
+            inside = found.ravel() & ((moved > 7) & (moved < np.subtract(image.shape[::-1], 8))).all(axis=1)
+            live = {
+                name: (point, patch)
+                for (name, (_, patch)), point, keep in zip(live.items(), moved, inside, strict=True)
+                if keep and zncc(patch, cv2.getRectSubPix(image, (15, 15), point.tolist())) > 0.75
+            }
+        smooth = cv2.GaussianBlur(image, (0, 0), 1.5)
+        for dot in np.flatnonzero((log[:, 0] > frame - step) & (log[:, 0] <= frame)).tolist():
+            point = brightest(smooth, log[dot, 1:], 3 + 4 * step)
+            if point is not None and all(np.hypot(*(point - other)) > 2 for other, _ in live.values()):
+                live[dot] = point, cv2.getRectSubPix(image, (15, 15), point.tolist())
+        rows += [(name, frame, *point) for name, (point, _) in live.items()]
+        previous = grey
+    return np.array(rows)

@@ -73,8 +73,8 @@ def compare(run: Callable[..., None], folder: Path) -> bool:
     return held
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(compare: Callable[[Callable[..., None], Path], bool], description: str) -> int:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--backend", default="cpu", choices=["auto", "cpu", "gpu"])
     run = partial(spikeglow, parser.parse_args().backend)
     with tempfile.TemporaryDirectory() as folder:
@@ -82,4 +82,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(compare, __doc__))

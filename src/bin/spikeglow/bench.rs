@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use serde_json::json;
-use spikeglow::bench::{CHECK_SIZES, Clip, Timing, check, time_method};
-use spikeglow::{Backend, Cfa, Encoding, Engine, Method, Settings, Size, Tone};
+use serde_json::{Value, json};
+use spikeglow::bench::{
+    CHECK_SIZES, Clip, Latency, ThermalClip, Timing, TrackTiming, check, time_method, time_tracker,
+};
+use spikeglow::thermal::{TrackMethod, TrackSettings};
+use spikeglow::{Backend, Cfa, Costs, Encoding, Engine, Method, Settings, Size, Tone};
 
 use crate::common::Compute;
 
@@ -17,12 +20,16 @@ use crate::common::Compute;
 Examples:
   spikeglow bench
   spikeglow bench --method tfi --size 400x250 --cfa none --json
+  spikeglow bench --tracker centre
   spikeglow bench --check")]
 pub struct Args {
-    /// Methods to measure, with commas between [default: all]
+    /// Methods to measure, with commas between [default: all, unless --tracker is given]
     #[arg(long, value_delimiter = ',')]
     method: Vec<Method>,
-    /// The sensor's size
+    /// Thermal trackers to measure, at 640x512 with about 1,000 live dots [default: all, unless --method is given]
+    #[arg(long, value_delimiter = ',')]
+    tracker: Vec<TrackMethod>,
+    /// The spike sensor's size
     #[arg(long, default_value = "1000x1000", value_name = "WxH")]
     size: Size,
     /// The sensor's colour pattern
@@ -31,7 +38,7 @@ pub struct Args {
     /// Frames computed together, up to 32 [default: to suit the back end]
     #[arg(long)]
     batch: Option<u32>,
-    /// The length of each of a method's four passes
+    /// The length of each of a method's four passes, and of a tracker's two
     #[arg(long, default_value_t = 1.0)]
     seconds: f64,
     /// Compare each shader with its CPU twin on your adapter, and time nothing
@@ -50,12 +57,28 @@ impl Args {
         }
         let duration = Duration::try_from_secs_f64(self.seconds).ok().context("--seconds takes a number from 0 up")?;
         let engine = compute.engine()?;
+        let (methods, trackers) = match (&*self.method, &*self.tracker) {
+            ([], []) => (Method::value_variants(), TrackMethod::value_variants()),
+            chosen => chosen,
+        };
+        let methods = if methods.is_empty() { Vec::new() } else { self.time_methods(&engine, methods, duration)? };
+        let trackers = if trackers.is_empty() { Vec::new() } else { self.time_trackers(&engine, trackers, duration)? };
+        if self.json {
+            let (engine, Self { size, cfa, .. }) = (engine.to_string(), self);
+            let report =
+                json!({ "engine": engine, "size": size, "cfa": cfa, "methods": methods, "trackers": trackers });
+            writeln!(stdout(), "{report:#}")?;
+        }
+        Ok(())
+    }
+
+    fn time_methods(&self, engine: &Engine, methods: &[Method], duration: Duration) -> Result<Vec<Value>> {
         let clip = Clip::new(&Engine::cpu(0)?, self.size, self.cfa, 64)?;
         let encoding = Encoding::U8(Tone { gains: [1.0 / clip.sensor.light; 3], gamma: 2.2 });
         let mut reports = Vec::new();
-        for &method in if self.method.is_empty() { Method::value_variants() } else { &self.method } {
+        for &method in methods {
             let settings = Settings { method, cfa: self.cfa, encoding, batch: self.batch, ..Settings::default() };
-            let timing = time_method(&engine, &clip, &settings, duration)?;
+            let timing = time_method(engine, &clip, &settings, duration)?;
             if !self.json {
                 writeln!(
                     stdout(),
@@ -67,14 +90,32 @@ impl Args {
             }
             reports.push(json!({ "method": method, "timing": timing }));
         }
-        if self.json {
-            writeln!(
-                stdout(),
-                "{:#}",
-                json!({ "engine": engine.to_string(), "size": self.size, "cfa": self.cfa, "methods": reports })
-            )?;
+        Ok(reports)
+    }
+
+    fn time_trackers(&self, engine: &Engine, trackers: &[TrackMethod], duration: Duration) -> Result<Vec<Value>> {
+        let (clip, mut reports) = (ThermalClip::crowded()?, Vec::new());
+        for &method in trackers {
+            let timing = time_tracker(engine, &clip, &TrackSettings { method, ..TrackSettings::default() }, duration)?;
+            if !self.json {
+                let TrackTiming { frame_ms, latency, live_dots, ref costs, frames } = timing;
+                writeln!(
+                    stdout(),
+                    "{method}, {} thermal frames with {live_dots:.0} live dots, on {engine}",
+                    clip.size
+                )?;
+                writeln!(
+                    stdout(),
+                    "  {:20} {frame_ms:9.4} ms a frame, {:.0} a second",
+                    "with read-back",
+                    1e3 / frame_ms
+                )?;
+                print_latency("computing", &latency)?;
+                print_costs("for each frame", costs, frames, engine.time_kernels(false))?;
+            }
+            reports.push(json!({ "tracker": method.to_string(), "size": clip.size, "timing": timing }));
         }
-        Ok(())
+        Ok(reports)
     }
 
     fn check_shaders(&self) -> Result<()> {
@@ -102,14 +143,21 @@ impl Args {
 }
 
 fn print_timing(timing: &Timing, has_timestamps: bool) -> std::io::Result<()> {
-    let (Timing { look_ahead, computing, costs, .. }, images, mut out) = (timing, timing.images as f64, stdout());
     for (name, ms) in [("resident", timing.resident_ms), ("with read-back", timing.read_back_ms)] {
-        writeln!(out, "  {name:20} {ms:9.4} ms an image, {:.0} a second", 1e3 / ms)?;
+        writeln!(stdout(), "  {name:20} {ms:9.4} ms an image, {:.0} a second", 1e3 / ms)?;
     }
-    for (name, latency) in [("look-ahead at 20 kHz", look_ahead), ("computing", computing)] {
-        writeln!(out, "  {name:20} {:9.4} ms at the 50th percentile, {:.4} at the 99th", latency.p50, latency.p99)?;
-    }
-    writeln!(out, "  {:20} {:>9} {:>9} {:>11}", "for each image", "ms", "MB", "dispatches")?;
+    print_latency("look-ahead at 20 kHz", &timing.look_ahead)?;
+    print_latency("computing", &timing.computing)?;
+    print_costs("for each image", &timing.costs, timing.images, has_timestamps)
+}
+
+fn print_latency(name: &str, Latency { p50, p99 }: &Latency) -> std::io::Result<()> {
+    writeln!(stdout(), "  {name:20} {p50:9.4} ms at the 50th percentile, {p99:.4} at the 99th")
+}
+
+fn print_costs(title: &str, costs: &Costs, images: u64, has_timestamps: bool) -> std::io::Result<()> {
+    let (images, mut out) = (images as f64, stdout());
+    writeln!(out, "  {title:20} {:>9} {:>9} {:>11}", "ms", "MB", "dispatches")?;
     let seconds = costs.kernels.values().map(|cost| cost.seconds).sum();
     let kernels = costs.kernels.iter().map(|(name, cost)| (*name, cost.seconds, cost.bytes, cost.dispatches));
     for (name, seconds, bytes, dispatches) in
