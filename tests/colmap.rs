@@ -1,34 +1,24 @@
 //! Real COLMAP finds a simulated camera's path from the export.
 
+mod common;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use image::GrayImage;
 use nalgebra::{Matrix3xX, Quaternion, UnitQuaternion, Vector3};
-use rand::{RngExt, SeedableRng};
 use spikeglow::io::ColmapExport;
 use spikeglow::sim::ThermalScene;
 use spikeglow::thermal::{Camera, Sighting};
 use tempfile::TempDir;
 
-/// Writes the scene's tracks into `folder`, and gives the command that reconstructs them.
-fn export(scene: &ThermalScene, step: usize, folder: &Path) -> String {
-    let mut export = ColmapExport::create(folder, scene.size, Some(&scene.camera())).unwrap();
-    let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(scene.seed);
-    for frame in scene.film().unwrap().step_by(step) {
-        // Like a tracker's: noisy, with gaps, and ending after 30 to 150 frames.
-        let mut measure = |dot: &Sighting| {
-            let age = dot.frame - dot.track / u64::from(scene.dots_per_frame);
-            let place = dot.place.map(|place| place + 0.2 * random.sample::<f32, _>(rand_distr::StandardNormal));
-            (age < 30 + dot.track * 37 % 120 && random.random_bool(0.97)).then_some(Sighting { place, ..*dot })
-        };
-        let sightings: Vec<_> = frame.sightings.iter().filter_map(&mut measure).collect();
-        export.add_frame(frame.index, &GrayImage::new(scene.size.width(), scene.size.height()), &sightings).unwrap();
-    }
-    let command = export.mapper_command();
-    export.finish().unwrap();
-    command
+/// Tracks the video in `parent` into `folder`, and gives the command that `track` offers to reconstruct it.
+fn export(parent: &Path, step: usize, folder: &Path) -> String {
+    let words =
+        format!("track frames.npy --dots dots.csv --camera camera.yaml --step {step} -o t.csv --backend cpu --colmap");
+    let messages = String::from_utf8(common::command(parent, &words).arg(folder).output().unwrap().stderr).unwrap();
+    messages.split_once("run: ").expect(&messages).1.into()
 }
 
 #[track_caller]
@@ -69,12 +59,16 @@ fn distance_after_alignment(found: &[Vector3<f64>], truth: &[Vector3<f64>]) -> f
     ((truth.norm_squared() - agreement.powi(2) / found.norm_squared()) / truth.ncols() as f64).sqrt()
 }
 
-fn reconstructs(scene: ThermalScene, step: usize) {
+/// The default scene: 300 frames of carpet with relief, along a curve at 3 pixels a frame.
+fn reconstructs(seed: u64, step: usize) {
     let parent = TempDir::new().unwrap();
-    let folder = parent.path().join("it's #1 of $HOME");
-    let path = camera_path(&folder, &export(&scene, step, &folder));
+    let (parent, folder) = (parent.path(), parent.path().join("it's #1 of $HOME"));
+    common::succeed(parent, &format!("simulate thermal --seed {seed} -o ."));
+    let path = camera_path(&folder, &export(parent, step, &folder));
 
-    let poses: Vec<Vector3<f64>> = scene.film().unwrap().map(|frame| frame.pose.position.into()).collect();
+    let position = |row: &str| Vector3::from_iterator(row.split(',').skip(1).map(|cell| cell.parse::<f64>().unwrap()));
+    let poses: Vec<_> =
+        fs::read_to_string(parent.join("true-poses.csv")).unwrap().lines().skip(1).map(position).collect();
     let length: f64 = poses.windows(2).map(|pair| (pair[1] - pair[0]).norm()).sum();
     let (found, truth): (Vec<_>, Vec<_>) = path.iter().map(|&(frame, centre)| (centre, poses[frame])).unzip();
     let (registered, error) =
@@ -85,17 +79,17 @@ fn reconstructs(scene: ThermalScene, step: usize) {
 
 #[test]
 fn the_path_is_found_from_every_frame() {
-    reconstructs(ThermalScene { seed: 1, ..ThermalScene::default() }, 1);
+    reconstructs(1, 1);
 }
 
 #[test]
 fn the_path_is_found_from_every_second_frame() {
-    reconstructs(ThermalScene { seed: 2, ..ThermalScene::default() }, 2);
+    reconstructs(2, 2);
 }
 
 #[test]
 fn the_path_is_found_from_every_third_frame() {
-    reconstructs(ThermalScene { seed: 3, ..ThermalScene::default() }, 3);
+    reconstructs(3, 3);
 }
 
 #[test]

@@ -33,6 +33,16 @@ impl Camera {
         })
     }
 
+    /// Fails if it can't be the camera of frames of this size.
+    pub fn check_fits(&self, size: Size) -> Result<()> {
+        const FIX: &str = "calibrate on pictures of the video's size";
+        let ([x, y], own) = (self.centre, self.size.unwrap_or(size));
+        require!(own == size, "the camera is for {own}, and the video is {size}; {FIX}");
+        let is_inside = (-0.5..size.width.into()).contains(&x) && (-0.5..size.height.into()).contains(&y);
+        require!(is_inside, "the camera's centre, ({x:.0}, {y:.0}), is outside a video of {size}; {FIX}");
+        Ok(())
+    }
+
     /// Writes OpenCV's YAML.
     pub fn save(&self, path: &Path) -> Result<()> {
         let (&[fx, fy], &[cx, cy]) = (&self.focal, &self.centre);

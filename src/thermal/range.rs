@@ -27,7 +27,11 @@ struct Row {
 }
 
 /// Medians along some rows, which no stuck pixel moves.
-pub struct Glance(Vec<Row>);
+pub struct Glance {
+    rows: Vec<Row>,
+    /// In a narrower frame, one new dot can roughen whole rows.
+    is_wide: bool,
+}
 
 fn median(values: &mut [f32]) -> f32 {
     *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
@@ -44,12 +48,12 @@ impl Glance {
             let is_blank = levels.iter().all(|&level| level == 0.0);
             Row { level: median(&mut levels), roughness: median(&mut steps), is_blank }
         };
-        Self((0..ROWS).map(row).collect())
+        Self { rows: (0..ROWS).map(row).collect(), is_wide: width >= PAIRS }
     }
 
     /// Floats come in any unit, so they are scaled to give the usual noise.
     pub fn range(&self, samples: &Samples) -> Range {
-        let of_rows = |value: fn(&Row) -> f32| median(&mut self.0.iter().map(value).collect::<Vec<_>>());
+        let of_rows = |value: fn(&Row) -> f32| median(&mut self.rows.iter().map(value).collect::<Vec<_>>());
         let (ambient, roughness) = (of_rows(|row| row.level), of_rows(|row| row.roughness));
         let gain = match samples {
             Samples::Counts(_) => 1.0,
@@ -68,6 +72,6 @@ impl Glance {
             let least = last.roughness + 1.0 / range.gain;
             row.roughness > GARBLED * least || row.is_blank && last.level.abs() > GARBLED * least
         };
-        self.0.iter().zip(&last.0).filter(is_odd).count() >= 2
+        self.is_wide && self.rows.iter().zip(&last.rows).filter(is_odd).count() >= 2
     }
 }

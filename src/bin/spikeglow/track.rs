@@ -1,10 +1,11 @@
 //! `spikeglow track`
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use spikeglow::io::{
-    ColmapExport, Output, OutputKind, OutputOptions, ProjectionLog, Samples, ThermalVideo, TracksFile,
+    ColmapExport, LogUnit, Output, OutputKind, OutputOptions, ProjectionLog, Samples, ThermalVideo, TracksFile,
 };
 use spikeglow::thermal::{
     Aim, Camera, Galvo, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker, Trails,
@@ -101,25 +102,55 @@ impl Args {
         if let Some(other) = galvo.as_ref().map(Galvo::size).filter(|&other| other != video.size()) {
             bail!("the galvo was calibrated on frames of {other}, and these are {}; calibrate it again", video.size());
         }
+        let unit = if galvo.is_some() { LogUnit::Volts } else { LogUnit::Pixels };
         let to_pixels = galvo.map(|galvo| move |volts| galvo.pixel_of(volts));
-        let aims = ProjectionLog::read(path)?.aims(to_pixels.as_ref().map(|to_pixels| to_pixels as _))?;
+        let aims =
+            ProjectionLog::read_preferring(path, unit)?.aims(to_pixels.as_ref().map(|to_pixels| to_pixels as _))?;
         ProjectionLog::check_fits(&aims, video.size(), video.length())?;
         Ok(Some(aims))
     }
 
+    fn camera(&self, size: Size) -> Result<Option<Camera>> {
+        let Some(path) = &self.camera else { return Ok(None) };
+        let camera = Camera::load(path)?;
+        camera.check_fits(size)?;
+        if self.colmap.is_none() {
+            log::warn!("warning: only --colmap uses --camera; the tracks stay in the frames' own pixels");
+        }
+        Ok(Some(camera))
+    }
+
+    fn refuse_losses(&self) -> Result<()> {
+        let mut inputs = ThermalVideo::files(&self.frames)?;
+        inputs.extend([&self.dots, &self.galvo, &self.camera].into_iter().flatten().chain([&self.frames]).cloned());
+        // A folder of pictures replaces files that are named by a number.
+        let is_numbered =
+            |path: &&PathBuf| path.file_stem().is_some_and(|stem| stem.to_string_lossy().parse::<u64>().is_ok());
+        let numbered =
+            inputs.iter().filter(is_numbered).filter_map(|path| Some(path.canonicalize().ok()?.parent()?.into()));
+        let folders: BTreeSet<PathBuf> = numbered.collect();
+        let images = self.colmap.as_ref().map(|folder| folder.join("images"));
+        let Views { video, heatmap, reversed, .. } = &self.views;
+        let mut named = BTreeSet::new();
+        for output in [video, heatmap, reversed, &images].into_iter().flatten().chain([&self.output]) {
+            if output.exists() {
+                inputs.iter().chain(&folders).try_for_each(|input| refuse_overwriting(input, output))?;
+            }
+            let whole = output.canonicalize().or_else(|_| std::path::absolute(output))?;
+            ensure!(named.insert(whole), "{output:?} is named twice; choose another output");
+        }
+        Ok(())
+    }
+
     pub fn run(self, compute: &Compute) -> Result<()> {
         let Views { video: drawn, heatmap, reversed, options } = &self.views;
-        let mut taken: Vec<_> =
-            [&self.dots, &self.galvo, &self.camera].into_iter().flatten().chain([&self.frames]).collect();
-        for output in [Some(&self.output), drawn.as_ref(), heatmap.as_ref(), reversed.as_ref()].into_iter().flatten() {
-            taken.iter().try_for_each(|input| refuse_overwriting(input, output))?;
-            ensure!(!taken.contains(&output), "{output:?} is named twice; choose another output");
-            taken.push(output);
-        }
+        self.refuse_losses()?;
         let mut video = ThermalVideo::open(&self.frames, self.key.as_deref())?;
         let (size, aims) = (video.size(), self.aims(&video)?);
+        // A video file's length is known only at its end.
+        let unjudged = aims.as_ref().filter(|_| video.length().is_none()).cloned();
 
-        let camera = self.camera.as_deref().map(Camera::load).transpose()?;
+        let camera = self.camera(size)?;
         let colmap = self.colmap.as_deref().map(|folder| ColmapExport::create(folder, size, camera.as_ref()));
         let mut colmap = colmap.transpose()?;
         let mut tracks = TracksFile::create(&self.output)?;
@@ -162,8 +193,10 @@ impl Args {
             }
             bar.set_position(frame + 1);
             anyhow::Ok(())
-        })?;
+        });
         drop(bar);
+        unjudged.map_or(Ok(()), |aims| ProjectionLog::check_fits(&aims, size, video.length()))?;
+        let summary = summary?;
         tracks.finish()?;
         [drawn, heatmap, reversed].into_iter().flatten().try_for_each(|view| view.output.finish())?;
         log::info!("{summary}");

@@ -44,7 +44,7 @@ impl ColmapExport {
     /// An earlier export in the folder will be replaced, but for its settings, which may have been edited. A
     /// reconstruction there is refused, and so is any other file that would be lost.
     pub fn create(folder: &Path, size: Size, camera: Option<&Camera>) -> Result<Self> {
-        camera.map(|camera| require_fit(camera, size)).transpose()?;
+        camera.map(|camera| camera.check_fits(size)).transpose()?;
         fs::create_dir_all(folder).map_err(Error::writing(folder))?;
         require_nothing_to_lose(folder)?;
         let draft = Draft::new(&folder.join(DATABASE))?;
@@ -107,15 +107,6 @@ impl ColmapExport {
         fs::create_dir_all(folder.join(MODELS)).map_err(&failed)?;
         draft.commit()
     }
-}
-
-fn require_fit(camera: &Camera, size: Size) -> Result<()> {
-    const FIX: &str = "calibrate on pictures of the video's size";
-    let ([x, y], own) = (camera.centre, camera.size.unwrap_or(size));
-    require!(own == size, "the camera is for {own}, and the video is {size}; {FIX}");
-    let is_inside = (-0.5..size.width.into()).contains(&x) && (-0.5..size.height.into()).contains(&y);
-    require!(is_inside, "the camera's centre, ({x:.0}, {y:.0}), is outside a video of {size}; {FIX}");
-    Ok(())
 }
 
 /// Of an export's names, the folder may hold only what an earlier export wrote.

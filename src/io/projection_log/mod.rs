@@ -54,6 +54,11 @@ impl ProjectionLog {
 
     /// Reads CSV as programs and spreadsheets save it. A log with both pixels and volts gives its pixels.
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_preferring(path, LogUnit::Pixels)
+    }
+
+    /// As [`ProjectionLog::read`], but a log with both units gives this one.
+    pub fn read_preferring(path: &Path, unit: LogUnit) -> Result<Self> {
         let (file, mut bytes) = (std::fs::File::open(path).map_err(Error::reading(path))?, Vec::new());
         // A pipe has no length until it is read.
         let stated = file.metadata().map_err(Error::reading(path))?.len();
@@ -68,7 +73,7 @@ impl ProjectionLog {
             !bytes.starts_with(b"PK\x03\x04") && !bytes.starts_with(b"\xd0\xcf\x11\xe0"),
             "{path:?} is a workbook or an archive; save the log as CSV"
         );
-        table::parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|cause| bad_input!("{path:?} {cause}"))
+        table::parse(&encoding_rs::UTF_8.decode(&bytes).0, unit).map_err(|cause| bad_input!("{path:?} {cause}"))
     }
 
     /// Writes plain CSV, with up to six decimals.
@@ -91,8 +96,12 @@ impl ProjectionLog {
         &self.rows
     }
 
-    /// The rows in pixels. Volts need `to_pixels`, from a galvo's calibration, and pixels ignore it.
+    /// The rows in pixels. Volts need `to_pixels`, from a galvo's calibration, and pixels refuse it.
     pub fn aims(&self, to_pixels: Option<&dyn Fn([f64; 2]) -> [f32; 2]>) -> Result<Vec<Aim>> {
+        require!(
+            self.unit == LogUnit::Volts || to_pixels.is_none(),
+            "the log is in pixels (x, y); leave out --galvo, or name the columns vx and vy if they are volts"
+        );
         let place = match self.unit {
             LogUnit::Pixels => &|pair: [f64; 2]| pair.map(|value| value as f32),
             LogUnit::Volts => to_pixels.ok_or_else(|| {

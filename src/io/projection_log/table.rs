@@ -64,12 +64,12 @@ fn number(cell: &str, mark: char) -> Option<f64> {
 }
 
 impl<'a> Table<'a> {
-    fn find(text: &'a str) -> Result<Self, String> {
+    fn find(text: &'a str, preferred: LogUnit) -> Result<Self, String> {
         for delimiter in *b",;\t| " {
             for (header, start) in records(text, delimiter).take(MOST_TITLE_ROWS) {
                 // NumPy starts its header with "# ", which is no column.
                 let header = header.iter().skip_while(|cell| delimiter == b' ' && *cell == "#").collect();
-                for unit in [LogUnit::Pixels, LogUnit::Volts] {
+                for unit in [preferred, LogUnit::Pixels, LogUnit::Volts] {
                     let found = unit.columns().map(|name| columns_named(&header, name));
                     if found.iter().any(Vec::is_empty) {
                         continue;
@@ -160,8 +160,8 @@ impl<'a> Table<'a> {
     }
 }
 
-pub fn parse(text: &str) -> Result<ProjectionLog, String> {
-    let mut table = Table::find(text)?;
+pub fn parse(text: &str, preferred: LogUnit) -> Result<ProjectionLog, String> {
+    let mut table = Table::find(text, preferred)?;
     let headings = table.take_headings();
     table.check_units(&headings)?;
     table.check_widths()?;

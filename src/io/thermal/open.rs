@@ -1,6 +1,6 @@
 //! Finds a thermal video's form from its content.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::array::{Array, BOSON_KEY, FRAMES};
 use super::folder::{frames_in, pictures_in};
@@ -19,6 +19,11 @@ use crate::{Error, Result};
 const MOST_TRIED: u64 = 64;
 
 impl ThermalVideo {
+    /// The files that [`ThermalVideo::open`] would look at: a folder's pictures, or else the file itself.
+    pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
+        if path.is_dir() { pictures_in(path) } else { Ok(vec![path.into()]) }
+    }
+
     /// Opens a folder of pictures, one picture, a multi-page TIFF, a `.npy` or `.npz` array, or a video file. The
     /// content decides the form, not the name. `key` names the array in a `.npz` where several could be the frames.
     pub fn open(path: &Path, key: Option<&str>) -> Result<Self> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use spikeglow::io::{Draft, ProjectionLog, ThermalVideo, extension};
+use spikeglow::io::{Draft, LogUnit, ProjectionLog, ThermalVideo, extension};
 use spikeglow::thermal::{Camera, Direction, GalvoFit};
 
 use crate::common::refuse_overwriting;
@@ -50,7 +50,8 @@ impl Args {
         ensure!(extension(&output) == "json", "can't save a galvo as {output:?}; end the name in .json");
         [&frames, &dots].into_iter().chain(&camera).try_for_each(|input| refuse_overwriting(input, &output))?;
         Draft::new(&output)?;
-        let (log, camera) = (ProjectionLog::read(&dots)?, camera.as_deref().map(Camera::load).transpose()?);
+        let (log, camera) =
+            (ProjectionLog::read_preferring(&dots, LogUnit::Volts)?, camera.as_deref().map(Camera::load).transpose()?);
         let mut video = ThermalVideo::open(&frames, key.as_deref())?;
         let GalvoFit { galvo, logged, found, residual, axes } = GalvoFit::measure(&mut video, &log, camera, axes)?;
         galvo.save(&output)?;
