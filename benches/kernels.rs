@@ -2,7 +2,7 @@
 //!
 //! `cargo bench --bench kernels -- [WxH] [part of a case's name]`
 //!
-//! The size is the spike sensor's. The trackers run at 640x512, with about 1,000 live dots.
+//! The size is the spike sensor's. The trackers run at 640x512, with over 1,000 live dots.
 
 use std::time::Duration;
 

@@ -1,6 +1,8 @@
-//! Turns the bit streams of spike cameras into images, with WGSL compute shaders or vectorised CPU kernels.
+//! Turns the bit streams of spike cameras into images, and tracks laser-painted dots in thermal video, with WGSL compute
+//! shaders or vectorised CPU kernels.
 //!
-//! Open an [`Engine`], and push stored frames into a [`Reconstructor`]:
+//! For thermal video, start at [`thermal::Tracker`]. For spikes, open an [`Engine`], and push stored frames into a
+//! [`Reconstructor`]:
 //!
 //! ```
 //! use spikeglow::{Backend, Engine, FrameLayout, Images, Method, Reconstructor, Settings, Size};

@@ -168,11 +168,12 @@ fn no_output_replaces_an_input() {
 #[cfg(target_os = "linux")]
 fn memory_does_not_grow_with_the_video() {
     use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
 
     let folder = TempDir::new().unwrap();
     succeed(folder.path(), "simulate thermal --size 128x96 --frames 3000 --dots-per-frame 1 --sway 0.3 -o .");
     let mut command = command(folder.path(), "track frames.npy --dots dots.csv -o - --backend cpu");
-    let mut child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     // A full pipe holds the command still while it is measured.
     let mut rows = BufReader::new(child.stdout.take().unwrap()).lines().skip(1).map(Result::unwrap);
     let [early, late] = [300, 2500].map(|frame| {

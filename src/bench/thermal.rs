@@ -34,7 +34,7 @@ impl ThermalClip {
         Ok(Self { size: scene.size, frames, aims: Some(scene.aims().collect()), truth })
     }
 
-    /// Carpet at 640x512, whose last third has about 1,000 live dots.
+    /// Carpet at 640x512, whose last third has over 1,000 live dots.
     pub fn crowded() -> Result<Self> {
         Self::new(ThermalScene { frames: 72, dots_per_frame: 22, ..ThermalScene::default() })
     }

@@ -26,7 +26,7 @@ pub struct Args {
     /// Methods to measure, with commas between [default: all, unless --tracker is given]
     #[arg(long, value_delimiter = ',')]
     method: Vec<Method>,
-    /// Thermal trackers to measure, at 640x512 with about 1,000 live dots [default: all, unless --method is given]
+    /// Thermal trackers to measure, at 640x512 with over 1,000 dots in view [default: all, unless --method is given]
     #[arg(long, value_delimiter = ',')]
     tracker: Vec<TrackMethod>,
     /// The spike sensor's size
