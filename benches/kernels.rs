@@ -33,7 +33,7 @@ fn main() -> Result<(), Error> {
             report(&name, engine.take_costs());
         }
         for settings in tracker_cases() {
-            let name = format!("track {}", settings.method);
+            let name = format!("track {} {:?}", settings.method, settings.reversal).to_lowercase();
             if is_wanted(&name) {
                 report(&name, time_tracker(&engine, &ThermalClip::crowded()?, &settings, Duration::ZERO)?.costs);
             }

@@ -37,6 +37,7 @@ mod images;
 pub mod io;
 mod kernels;
 pub mod metrics;
+pub mod nn;
 mod pipelines;
 mod sensor;
 pub mod sim;

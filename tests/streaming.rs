@@ -53,7 +53,12 @@ fn small_buffers_split_the_work_and_change_nothing() {
     for engine in [&*CPU, &GPU] {
         for &method in Method::value_variants() {
             let settings = settings(method, Cfa::Rggb, "30:34");
-            let limit = if method == Method::Tfp { 350_000 } else { 1_200_000 };
+            let limit = match method {
+                Method::Tfp => 350_000,
+                // Its rings of estimates aren't cut into bands.
+                Method::Net => 3_700_000,
+                _ => 1_200_000,
+            };
             let limited = reconstruct(&engine.clone().with_buffer_limit(limit), clip.recording(), &settings);
             assert!(limited == reconstruct(engine, clip.recording(), &settings), "{method} on {engine}");
         }

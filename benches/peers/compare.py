@@ -22,7 +22,13 @@ ROOT = Path(__file__).resolve().parents[2]
 SIDE, FRAMES, LIGHT = 1000, 129, 0.8
 MIDDLE = FRAMES // 2
 # Each method's baseline, the images that are timed, and the target as a multiple of the baseline's speed.
-RACES = {"tfi": ("tfi", 8 * FRAMES, 4), "guided": ("guided", 32, 10), "fusion": ("guided", 8 * FRAMES, 100)}
+RACES = {
+    "tfi": ("tfi", 8 * FRAMES, 4),
+    "guided": ("guided", 32, 10),
+    "fusion": ("guided", 8 * FRAMES, 100),
+    "ssl": ("guided", 8, 2),
+    "net": ("guided", 256, 10),
+}
 
 
 def spikeglow(backend: str, *words: object) -> None:

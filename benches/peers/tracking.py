@@ -49,9 +49,9 @@ def compare(run: Callable[..., None], folder: Path) -> bool:
         run("simulate", "thermal", *scene, "-o", folder)
         opencv = partial(baselines.track, np.load(video), read_csv(dots))
         truth = read_csv(folder / "true-tracks.csv")
-        for step in (1, 3):
+        for step in (1, 2, 3):
             scores.setdefault((step, "OpenCV"), []).append(quality(opencv(step), truth))
-            for options in ("lk --reversal none", "lk", "centre"):
+            for options in ("lk --reversal none", "lk --reversal net", "lk", "centre"):
                 track("--step", step, "--tracker", *options.split())
                 scores.setdefault((step, options), []).append(quality(read_csv(output), truth))
         rounds = [(milliseconds(track, FRAMES), milliseconds(partial(opencv, 1), FRAMES)) for _ in range(3)]

@@ -21,6 +21,8 @@ struct Tween {
     count: u32,
     red: u32,
     calibrated: u32,
+    // Frames over which one keyframe gives way to the next, up to 8. Those outside them warp only one.
+    fade: f32,
 }
 
 @group(0) @binding(0) var<uniform> p: Tween;
@@ -116,8 +118,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let frame = p.first + i32(id.z) * p.step;
     let key = u32(frame / 8 - p.first / 8);
     let time = f32(frame % 8 + 1);
-    // Only the three frames in the middle blend two keyframes.
-    let later = saturate((time - 2.0) / 4.0);
+    let later = saturate(0.5 + (time - 4.0) / p.fade);
 
     var colours: Colours;
     var weights = flat(0.0);

@@ -3,6 +3,12 @@
 const SCALE_ONE: f32 = 8191.0;
 const DARK_ONE: f32 = 65535.0;
 
+// The scale and the dark rate.
+fn correction_line(correction: u32) -> vec2f {
+    return vec2f(f32(correction & 0xffffu) / SCALE_ONE, f32(correction >> 16u) / DARK_ONE);
+}
+
 fn corrected(rate: f32, correction: u32) -> f32 {
-    return max(rate - f32(correction >> 16u) / DARK_ONE, 0.0) * (f32(correction & 0xffffu) / SCALE_ONE);
+    let line = correction_line(correction);
+    return max(rate - line.y, 0.0) * line.x;
 }

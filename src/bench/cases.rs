@@ -6,7 +6,7 @@ use clap::ValueEnum;
 
 use super::{Clip, ThermalClip};
 use crate::sim::ThermalScene;
-use crate::thermal::{TrackMethod, TrackSettings};
+use crate::thermal::{Reversal, TrackMethod, TrackSettings};
 use crate::{
     Calibration, Cfa, Disagreement, Encoding, Engine, Error, Frames, Method, Reconstructor, Result, Settings, Size,
     Tone,
@@ -30,7 +30,9 @@ pub fn cases(size: Size) -> Vec<Case> {
     let mut patterns = Cfa::value_variants()[1..].iter().copied().cycle();
     let mut cases = Vec::new();
     for &method in Method::value_variants() {
-        for (encoding, samples) in [(bytes, "u8"), (words, "u16"), (Encoding::Rates, "f32")] {
+        // The networks are slow, and store their images as the other methods do.
+        let encodings = [(bytes, "u8"), (words, "u16"), (Encoding::Rates, "f32")];
+        for (encoding, samples) in encodings.into_iter().take(if method.is_learned() { 1 } else { 3 }) {
             for cfa in [Cfa::None].into_iter().chain(patterns.next()) {
                 let name = format!("{method} {} {samples}", if cfa == Cfa::None { "grey" } else { "colour" });
                 cases.push(Case { name, settings: Settings { method, cfa, encoding, ..Settings::default() } });
@@ -45,7 +47,9 @@ pub fn cases(size: Size) -> Vec<Case> {
 
 /// The settings of each tracker. Between them they run every thermal kernel.
 pub fn tracker_cases() -> impl Iterator<Item = TrackSettings> {
-    TrackMethod::value_variants().iter().map(|&method| TrackSettings { method, ..TrackSettings::default() })
+    [(TrackMethod::Centre, Reversal::Model), (TrackMethod::Lk, Reversal::Model), (TrackMethod::Lk, Reversal::Net)]
+        .into_iter()
+        .map(|(method, reversal)| TrackSettings { method, reversal, ..TrackSettings::default() })
 }
 
 /// Runs every case at these sizes, and gives each shader's worst difference from its twin on `gpu`.
@@ -55,9 +59,12 @@ pub fn check(gpu: &Engine, sizes: &[(u32, u32)]) -> Result<Vec<Disagreement>> {
     let (engine, frames) = (Engine::checked_against(gpu)?, Frames::new(0, None, FRAMES / 2)?);
     for &(width, height) in sizes {
         let clip = Clip::new(&engine, Size::new(width.into(), height.into())?, Cfa::Rggb, FRAMES)?;
-        for Case { settings, .. } in
-            cases(clip.sensor.size).into_iter().filter(|case| case.settings.cfa == Cfa::None || width.min(height) > 1)
-        {
+        // A network's margin makes the small sizes all alike.
+        let is_extreme = [sizes[0], sizes[sizes.len() - 1]].contains(&(width, height));
+        let suits = |Case { settings, .. }: &Case| {
+            (settings.cfa == Cfa::None || width.min(height) > 1) && (is_extreme || !settings.method.is_learned())
+        };
+        for Case { settings, .. } in cases(clip.sensor.size).into_iter().filter(suits) {
             let reconstructor = Reconstructor::new(&engine, clip.layout(), &Settings { frames, ..settings })?;
             reconstructor.run(&mut clip.recording(), |_| Ok::<_, Error>(()))?;
         }

@@ -86,9 +86,9 @@ impl<T> Buffer<T> {
 }
 
 impl Buffer<f32> {
-    /// The same memory, for a kernel that only moves its elements.
-    pub fn as_bits(&self) -> Buffer<u32> {
-        Buffer { raw: self.raw(), len: self.len, element: PhantomData }
+    /// The same memory, for a kernel that only moves its elements, or takes several at once.
+    pub fn cast<U>(&self) -> Buffer<U> {
+        Buffer { raw: self.raw(), len: self.len * size_of::<f32>() / size_of::<U>(), element: PhantomData }
     }
 }
 

@@ -13,6 +13,18 @@ pub struct Shader {
     pub writes: &'static [bool],
 }
 
+impl Shader {
+    /// A shader that opens with this line computes in f16 where the adapter has it.
+    const HALF: &str = "alias Half = f32;";
+
+    pub fn wgsl(&self, has_f16: bool) -> std::borrow::Cow<'static, str> {
+        match has_f16 && self.source.contains(Self::HALF) {
+            true => self.source.replace(Self::HALF, "enable f16; alias Half = f16;").into(),
+            false => self.source.into(),
+        }
+    }
+}
+
 /// A shader's bindings. `build.rs` implements this for the shader's parameter struct.
 pub trait Interface: Pod + Send + Sync {
     type Buffers<'a>;

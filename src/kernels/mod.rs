@@ -47,7 +47,7 @@ pub mod fusion {
     pub mod refine;
     pub mod settle;
     pub mod steady;
-    mod tile;
+    pub(super) mod tile;
     pub mod tween;
 }
 
@@ -56,6 +56,20 @@ pub mod image {
     pub mod halve;
     pub mod tone;
     pub mod view;
+}
+
+pub mod net {
+    pub mod describe;
+    pub mod repack;
+    pub mod sense;
+    pub mod surprise;
+}
+
+pub mod nn {
+    pub mod convolve;
+    pub mod gather;
+    pub mod scatter;
+    pub mod unpack;
 }
 
 pub mod spike {
@@ -84,6 +98,7 @@ pub mod thermal {
     pub mod fit;
     pub mod follow;
     pub mod predict;
+    pub mod present;
     pub mod report;
     pub mod rewind;
     pub mod scale;
@@ -91,6 +106,7 @@ pub mod thermal {
     mod window;
 }
 
+pub use grid::mirror;
 pub use plane_ring::{Band, PlaneRing};
 pub use vector::instruction_set;
 pub(crate) use vector::{vectorised, with_set};

@@ -105,7 +105,7 @@ impl Correction {
                 correct::Correct { grid: self.grid, ring, rows, count },
                 correct::Buffers { corrections: &self.words, rates },
             );
-            self.mend(recorder, &rates.as_bits(), ring, rows, count, true);
+            self.mend(recorder, &rates.cast(), ring, rows, count, true);
         }
     }
 }

@@ -20,6 +20,8 @@ const KEYFRAMES_IN_WORD: i64 = WORD / 8;
 const SIDE: i64 = 6;
 /// Words either side of its own that a long exposure covers.
 const STEADY_WORDS: i64 = 4;
+/// Only the three frames in the middle then blend two keyframes, which saves warps.
+const FADE: f32 = 4.0;
 
 /// Keyframes that are made together, and the exposures that they draw on.
 pub struct Group {
@@ -48,7 +50,7 @@ pub struct Fusion {
     steady: Band<u32>,
     flow: KeyframeFlow,
     merged: Buffer<f32>,
-    keyframes: Band<u32>,
+    pub keyframes: Band<u32>,
     /// The exposure and the keyframe after the last that were made, and the word of the long exposure.
     exposed: i64,
     keyed: i64,
@@ -163,8 +165,26 @@ impl Pipeline for Fusion {
     }
 
     fn record(&mut self, recorder: &mut Recorder, history: &mut History, run: Run, images: &Buffer<u32>) -> Result<()> {
-        let (first_keyframe, end) = (run.first / 8, run.last() / 8 + 2);
-        let mut next = self.keyed.max(first_keyframe);
+        self.key(recorder, history, keyframes_of(run));
+        self.tween(recorder, history, run, FADE, images);
+        Ok(())
+    }
+}
+
+/// The keyframes that a run's images are warped from.
+pub fn keyframes_of(run: Run) -> Range<i64> {
+    run.first / 8..run.last() / 8 + 2
+}
+
+impl Fusion {
+    pub fn motions(&self) -> &Band<f32> {
+        &self.flow.motions
+    }
+
+    /// Makes those of a run's keyframes that are new, and gives their numbers.
+    pub fn key(&mut self, recorder: &mut Recorder, history: &mut History, wanted: Range<i64>) -> Range<i64> {
+        let (first, end) = (self.keyed.max(wanted.start), wanted.end);
+        let mut next = first;
         while next < end {
             let last = (next..end)
                 .take(self.group as usize)
@@ -175,7 +195,12 @@ impl Pipeline for Fusion {
             next = last + 1;
         }
         self.keyed = end;
+        first..end
+    }
 
+    /// One keyframe gives way to the next over `fade` frames.
+    pub fn tween(&self, recorder: &mut Recorder, history: &mut History, run: Run, fade: f32, images: &Buffer<u32>) {
+        let first_keyframe = keyframes_of(run).start;
         let (Target { grid, cfa, display, .. }, word) = (self.target, run.first / WORD);
         let (corrections, calibrated) = (history.correction.words.clone(), history.correction.is_calibrated.into());
         for (band, pairs) in history.searched(recorder, word) {
@@ -192,6 +217,7 @@ impl Pipeline for Fusion {
                 count: run.count,
                 red: cfa.red_site(),
                 calibrated,
+                fade,
             };
             let (keyframes, motions) = (&self.keyframes.buffer, &self.flow.motions.buffer);
             recorder.run(
@@ -206,6 +232,5 @@ impl Pipeline for Fusion {
                 },
             );
         }
-        Ok(())
     }
 }

@@ -10,9 +10,12 @@ mod history;
 mod keyframe_flow;
 pub mod levels;
 pub mod lucas_kanade;
+pub mod net;
 mod pyramid;
 mod reconstructor;
+pub mod reversal_net;
 mod settings;
+mod ssl;
 
 pub use flow::{FlowField, flow_between};
 pub use guided::{FlowPlanes, FlowSource, Guided, Side};

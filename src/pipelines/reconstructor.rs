@@ -5,6 +5,8 @@ use super::direct::Direct;
 use super::fusion::Fusion;
 use super::guided::GuidedPipeline;
 use super::history::{Estimator, WORD};
+use super::net::Net;
+use super::ssl::Ssl;
 use super::{History, Pipeline, Target};
 use crate::engine::{Recorder, Slots};
 use crate::error::require;
@@ -12,6 +14,7 @@ use crate::frames::Run;
 use crate::images::Place;
 use crate::io::Recording;
 use crate::kernels::Grid;
+use crate::nn::{Network, Task, Weights};
 use crate::{Cfa, Engine, Error, FrameLayout, Frames, ImageLayout, Images, Method, Result, Settings, Size};
 
 /// On the CPU, the images and planes of a batch should stay in the cache.
@@ -73,19 +76,28 @@ impl Reconstructor {
         let resident = settings.resident && engine.is_gpu();
         let slots = Slots::new(engine, batch as usize * layout.image_pitch() / 4, !resident)?;
         let target = Target { grid, cfa, display: layout.display(encoding)?, batch };
-        let pipeline = |method| -> Result<Box<dyn Pipeline>> {
+        let (mut recorder, ssl) = (Recorder::new(engine)?, Task::Ssl { colour: cfa != Cfa::None });
+        let learned = [(Method::Ssl, ssl), (Method::Net, Task::Net)].into_iter();
+        let tasks: Vec<_> =
+            learned.filter(|(method, _)| settings.methods().contains(method)).map(|(_, task)| task).collect();
+        Weights::check_used(&settings.weights, &tasks)?;
+        let mut network = |task| {
+            Network::new(engine, &mut recorder, Weights::for_task(task, &settings.weights)?, grid, cfa.red_site())
+        };
+        let mut pipeline = |method| -> Result<Box<dyn Pipeline>> {
             Ok(match method {
                 Method::Tfi => Box::new(Direct::new(engine, target, Estimator::Interval)?),
                 Method::Tfp => Box::new(Direct::new(engine, target, Estimator::Window(window))?),
                 Method::Guided => Box::new(GuidedPipeline::new(engine, target, window, settings.guided.clone())?),
                 Method::Fusion => Box::new(Fusion::new(engine, target)?),
+                Method::Ssl => Box::new(Ssl::new(engine, target, network(ssl)?)?),
+                Method::Net => Box::new(Net::new(engine, target, network(Task::Net)?)?),
             })
         };
         let pipelines: Vec<_> =
             settings.methods().into_iter().map(|method| Ok((method, pipeline(method)?))).collect::<Result<_>>()?;
         let reach = pipelines.iter().map(|(_, pipeline)| pipeline.reach()).fold(0, i64::max);
         let searches = pipelines.iter().map(|(_, pipeline)| pipeline.words_in_use()).sum();
-        let mut recorder = Recorder::new(engine)?;
         let correction = Correction::new(engine, &mut recorder, frame.size, cfa, settings.calibration.as_deref())?;
         Ok(Self {
             history: History::new(engine, frame, reach, searches, correction)?,

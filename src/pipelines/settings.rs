@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::nn::Weights;
 use crate::{Calibration, Cfa, Encoding, Frames, Guided};
 
 /// A way of turning spikes into images.
@@ -14,9 +15,20 @@ pub enum Method {
     Tfp,
     /// The mean of TFI along the optical flow, after Dong et al.
     Guided,
-    /// Merges along the motion on keyframes: the best picture, and quick
+    /// Merges along the motion on keyframes: a good picture, and quick
     #[default]
     Fusion,
+    /// A network that learned from spikes alone, after Dong et al.
+    Ssl,
+    /// Fusion, with its keyframes corrected by a network: the best picture
+    Net,
+}
+
+impl Method {
+    /// Whether it runs a network, which takes many times longer.
+    pub fn is_learned(self) -> bool {
+        matches!(self, Self::Ssl | Self::Net)
+    }
 }
 
 impl std::fmt::Display for Method {
@@ -42,6 +54,8 @@ pub struct Settings {
     pub window: u32,
     /// The variants of `guided`.
     pub guided: Guided,
+    /// Weights for `ssl` or `net`, in place of the shipped ones.
+    pub weights: Vec<Arc<Weights>>,
     /// The type of the images' samples.
     pub encoding: Encoding,
     /// Frames whose images are computed and delivered together, rounded down to a power of two up to 32.
@@ -77,6 +91,7 @@ impl Default for Settings {
             frames: Frames::ALL,
             window: 41,
             guided: Guided::default(),
+            weights: Vec::new(),
             encoding: Encoding::Rates,
             batch: None,
             resident: false,

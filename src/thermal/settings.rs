@@ -1,5 +1,9 @@
 //! How to track.
 
+use std::sync::Arc;
+
+use crate::nn::Weights;
+
 /// How a dot's place is found in each frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum TrackMethod {
@@ -24,6 +28,8 @@ pub enum Reversal {
     /// Removes the new dots, and gives the old ones their former heat and size, as fitted from the video
     #[default]
     Model,
+    /// The paper's: a network does the same, from the frame and the heatmap of the log
+    Net,
 }
 
 /// How to track.
@@ -33,6 +39,8 @@ pub struct TrackSettings {
     pub method: TrackMethod,
     /// What Lucas-Kanade follows the dots into, and what [`TrackedFrame::reversed`](super::TrackedFrame) holds.
     pub reversal: Reversal,
+    /// Weights for [`Reversal::Net`], in place of the shipped ones.
+    pub weights: Option<Arc<Weights>>,
     /// Frames from one that is tracked to the next. A longer interval is a gap.
     pub step: u64,
     /// Whether each frame comes with its samples.
@@ -46,6 +54,14 @@ pub struct TrackSettings {
 impl Default for TrackSettings {
     fn default() -> Self {
         let (method, reversal) = Default::default();
-        Self { method, reversal, step: 1, keep_samples: false, keep_heatmap: false, keep_reversed: false }
+        Self {
+            method,
+            reversal,
+            weights: None,
+            step: 1,
+            keep_samples: false,
+            keep_heatmap: false,
+            keep_reversed: false,
+        }
     }
 }

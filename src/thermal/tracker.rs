@@ -8,8 +8,10 @@ use crate::error::require;
 use crate::io::{FrameState, Samples, ThermalVideo};
 use crate::kernels::Grid;
 use crate::kernels::thermal::report::Report;
+use crate::nn::Weights;
 use crate::pipelines::dot_model::{DotModel, Interval};
 use crate::pipelines::lucas_kanade::LucasKanade;
+use crate::pipelines::reversal_net::ReversalNet;
 use crate::{Engine, Error, Result, Size};
 
 /// Frames for which a logged dot is still looked for, as the sensor lags and a log's clock may run early.
@@ -69,6 +71,7 @@ pub struct Tracker {
     slots: Slots<TrackedFrame>,
     model: DotModel,
     follower: LucasKanade,
+    net: Option<ReversalNet>,
     heatmap: Buffer<f32>,
     ledger: Ledger,
     last: Option<Last>,
@@ -83,7 +86,11 @@ impl Tracker {
         require!(aims.iter().flatten().all(is_finite), "the log has a time or a place that is not a number; mend it");
         aims.iter_mut().for_each(|aims| aims.sort_by(|a, b| a.time.total_cmp(&b.time)));
         let (grid, mut recorder) = (Grid::new(size), Recorder::new(engine)?);
+        let (uses_net, weights) = (settings.reversal == Reversal::Net, settings.weights.as_slice());
+        require!(!uses_net || aims.is_some(), "the net reversal needs the log; add --dots, or use --reversal model");
+        Weights::check_used(weights, uses_net.then_some(ReversalNet::TASK).as_slice())?;
         Ok(Self {
+            net: uses_net.then(|| ReversalNet::new(engine, &mut recorder, grid, weights)).transpose()?,
             settings: settings.clone(),
             size,
             aims,
@@ -160,7 +167,7 @@ impl Tracker {
         }
         (self.last, self.garbled) = (Some(Last { frame, range, glance }), 0);
 
-        let Self { settings, aims, recorder, slots, model, follower, heatmap, ledger, .. } = self;
+        let Self { settings, aims, recorder, slots, model, follower, net, heatmap, ledger, .. } = self;
         let interval = before.map(|before| Interval { frames: frame - before, is_gap: frame - before > settings.step });
         let (after, now) = (before.map_or(f64::NEG_INFINITY, |before| before as f64), frame as f64);
         let plane = follower.frame().clone();
@@ -173,10 +180,14 @@ impl Tracker {
 
         let follows = settings.method == TrackMethod::Lk;
         let reverses = settings.reversal != Reversal::None && (follows || settings.keep_reversed);
-        if settings.keep_heatmap {
+        let net = net.as_ref().filter(|_| reverses);
+        if settings.keep_heatmap || net.is_some() {
             model.draw(recorder, &heatmap::blobs(aims.as_deref().unwrap_or_default(), after, now), heatmap);
         }
-        if reverses {
+        if let Some(net) = net {
+            let frames = interval.map_or(settings.step, |interval| interval.frames);
+            net.reverse(recorder, [&plane, heatmap, follower.reversed()], frames);
+        } else if reverses {
             model.reverse(recorder, &plane, follower.reversed());
         }
         if follows {

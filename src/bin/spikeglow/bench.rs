@@ -23,7 +23,7 @@ Examples:
   spikeglow bench --tracker centre
   spikeglow bench --check")]
 pub struct Args {
-    /// Methods to measure, with commas between [default: all, unless --tracker is given]
+    /// Methods to measure, with commas between [default: all but ssl and net, unless --tracker is given]
     #[arg(long, value_delimiter = ',')]
     method: Vec<Method>,
     /// Thermal trackers to measure, at 640x512 with over 1,000 dots in view [default: all, unless --method is given]
@@ -57,8 +57,9 @@ impl Args {
         }
         let duration = Duration::try_from_secs_f64(self.seconds).ok().context("--seconds takes a number from 0 up")?;
         let engine = compute.engine()?;
+        let quick: Vec<_> = Method::value_variants().iter().copied().filter(|method| !method.is_learned()).collect();
         let (methods, trackers) = match (&*self.method, &*self.tracker) {
-            ([], []) => (Method::value_variants(), TrackMethod::value_variants()),
+            ([], []) => (&*quick, TrackMethod::value_variants()),
             chosen => chosen,
         };
         let methods = if methods.is_empty() { Vec::new() } else { self.time_methods(&engine, methods, duration)? };

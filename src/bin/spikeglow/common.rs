@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use image::DynamicImage;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use spikeglow::io::{Recording, picture_of};
+use spikeglow::nn::Weights;
 use spikeglow::{Backend, Calibration, Engine, Frames, Method, Reconstructor, Settings};
 
 #[derive(clap::Args)]
@@ -41,6 +42,9 @@ pub struct Tuning {
     /// The sensor's correction, from calibrate spikes
     #[arg(long, value_name = "NAME.npz")]
     pub calibration: Option<PathBuf>,
+    /// Your own weights for ssl or net, from spikeglow-train
+    #[arg(long, value_name = "NAME.safetensors")]
+    weights: Vec<PathBuf>,
 }
 
 impl Tuning {
@@ -52,9 +56,14 @@ impl Tuning {
             beside: methods[1..].into(),
             window: self.window,
             calibration,
+            weights: load_weights(&self.weights)?,
             ..Settings::default()
         })
     }
+}
+
+pub fn load_weights(paths: &[PathBuf]) -> Result<Vec<Arc<Weights>>> {
+    paths.iter().map(|path| Ok(Arc::new(Weights::load(path)?))).collect()
 }
 
 pub fn warn_of_damage(recording: &Recording) {

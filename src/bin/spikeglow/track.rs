@@ -3,16 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use spikeglow::io::{
-    ColmapExport, LogUnit, Output, OutputKind, OutputOptions, ProjectionLog, Samples, ThermalVideo, TracksFile,
+    ColmapExport, Output, OutputKind, OutputOptions, ProjectionLog, Samples, ThermalVideo, TracksFile,
 };
-use spikeglow::thermal::{
-    Aim, Camera, Galvo, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker, Trails,
-};
+use spikeglow::thermal::{Camera, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker, Trails};
 use spikeglow::{ImageLayout, Size};
 
-use crate::common::{Compute, progress, refuse_overwriting};
+use crate::common::{Compute, load_weights, progress, refuse_overwriting};
 
 /// Track laser-painted dots in thermal video
 #[derive(clap::Args)]
@@ -51,6 +49,9 @@ pub struct Args {
     /// How a frame is made to look like the one before, for --tracker lk and --reversed
     #[arg(long, value_enum, default_value_t)]
     reversal: Reversal,
+    /// Your own weights for --reversal net, from spikeglow-train
+    #[arg(long, value_name = "NAME.safetensors")]
+    weights: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Pictures, each as NAME.mp4, .mkv, .gif, .npy or FOLDER/")]
     views: Views,
 }
@@ -96,20 +97,6 @@ impl View {
 }
 
 impl Args {
-    fn aims(&self, video: &ThermalVideo) -> Result<Option<Vec<Aim>>> {
-        let Some(path) = &self.dots else { return Ok(None) };
-        let galvo = self.galvo.as_deref().map(Galvo::load).transpose()?;
-        if let Some(other) = galvo.as_ref().map(Galvo::size).filter(|&other| other != video.size()) {
-            bail!("the galvo was calibrated on frames of {other}, and these are {}; calibrate it again", video.size());
-        }
-        let unit = if galvo.is_some() { LogUnit::Volts } else { LogUnit::Pixels };
-        let to_pixels = galvo.map(|galvo| move |volts| galvo.pixel_of(volts));
-        let aims =
-            ProjectionLog::read_preferring(path, unit)?.aims(to_pixels.as_ref().map(|to_pixels| to_pixels as _))?;
-        ProjectionLog::check_fits(&aims, video.size(), video.length())?;
-        Ok(Some(aims))
-    }
-
     fn camera(&self, size: Size) -> Result<Option<Camera>> {
         let Some(path) = &self.camera else { return Ok(None) };
         let camera = Camera::load(path)?;
@@ -122,7 +109,9 @@ impl Args {
 
     fn refuse_losses(&self) -> Result<()> {
         let mut inputs = ThermalVideo::files(&self.frames)?;
-        inputs.extend([&self.dots, &self.galvo, &self.camera].into_iter().flatten().chain([&self.frames]).cloned());
+        inputs.extend(
+            [&self.dots, &self.galvo, &self.camera, &self.weights].into_iter().flatten().chain([&self.frames]).cloned(),
+        );
         // A folder of pictures replaces files that are named by a number.
         let is_numbered =
             |path: &&PathBuf| path.file_stem().is_some_and(|stem| stem.to_string_lossy().parse::<u64>().is_ok());
@@ -146,7 +135,10 @@ impl Args {
         let Views { video: drawn, heatmap, reversed, options } = &self.views;
         self.refuse_losses()?;
         let mut video = ThermalVideo::open(&self.frames, self.key.as_deref())?;
-        let (size, aims) = (video.size(), self.aims(&video)?);
+        let (size, aims) = (
+            video.size(),
+            self.dots.as_deref().map(|log| ProjectionLog::aims_for(&video, log, self.galvo.as_deref())).transpose()?,
+        );
         // A video file's length is known only at its end.
         let unjudged = aims.as_ref().filter(|_| video.length().is_none()).cloned();
 
@@ -161,6 +153,7 @@ impl Args {
         let settings = TrackSettings {
             method: self.tracker,
             reversal: self.reversal,
+            weights: load_weights(self.weights.as_slice())?.pop(),
             step: self.step,
             keep_samples: drawn.is_some() || colmap.is_some(),
             keep_heatmap: heatmap.is_some(),

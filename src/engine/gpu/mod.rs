@@ -44,7 +44,7 @@ impl Gpu {
             return Ok(None);
         };
         let request = adapter.request_device(&wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SHADER_F16),
             required_limits: adapter.limits(),
             ..Default::default()
         });
@@ -124,7 +124,8 @@ impl Gpu {
             .collect();
         let layout =
             self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
-        let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(shader.source.into()) };
+        let has_f16 = self.device.features().contains(wgpu::Features::SHADER_F16);
+        let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(shader.wgsl(has_f16)) };
         // The counters that bound loops keep drivers from unrolling them.
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
         // SAFETY: the shaders are the crate's own, and each of their loops has a fixed or parameter-given count.

@@ -9,7 +9,8 @@ use std::path::Path;
 
 use super::Draft;
 use crate::error::{bad_input, require};
-use crate::thermal::Aim;
+use crate::io::ThermalVideo;
+use crate::thermal::{Aim, Galvo};
 use crate::{Error, Result, Size};
 
 /// Some ten million dots.
@@ -109,6 +110,18 @@ impl ProjectionLog {
             })?,
         };
         Ok(self.rows.iter().map(|&(time, pair)| Aim { time, place: place(pair) }).collect())
+    }
+
+    /// Reads a video's log, and checks that it fits. One in volts needs the file of a galvo's calibration.
+    pub fn aims_for(video: &ThermalVideo, log: &Path, galvo: Option<&Path>) -> Result<Vec<Aim>> {
+        let (galvo, size) = (galvo.map(Galvo::load).transpose()?, video.size());
+        let own = galvo.as_ref().map_or(size, Galvo::size);
+        require!(own == size, "the galvo was calibrated on frames of {own}, and these are {size}; calibrate it again");
+        let unit = if galvo.is_some() { LogUnit::Volts } else { LogUnit::Pixels };
+        let to_pixels = galvo.map(|galvo| move |volts| galvo.pixel_of(volts));
+        let aims = Self::read_preferring(log, unit)?.aims(to_pixels.as_ref().map(|to_pixels| to_pixels as _))?;
+        Self::check_fits(&aims, size, video.length())?;
+        Ok(aims)
     }
 
     /// Names the cause if these can't be the aims of a video of this size and length. A log that only runs longer or

@@ -96,7 +96,7 @@ impl Tween {
             Tiles::new(inputs.words, grid, &self.word_ring, 0),
             Tiles::new(inputs.pairs, grid, &self.word_ring.unrolled(2), 0),
         );
-        let later = ((time - 2.0) / 4.0).clamp(0.0, 1.0);
+        let later = (0.5 + (time - 4.0) / self.fade).clamp(0.0, 1.0);
         let [columns, rows] = lane_places(simd);
         let from_red = ((columns & 1) + (rows & 1) * 2) ^ self.red as i32;
         let (tiles, slots) =

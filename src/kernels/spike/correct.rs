@@ -31,6 +31,12 @@ pub fn correction(gain: f32, dark: f32) -> u32 {
     (SCALE_ONE / gain).round() as u32 | ((DARK_ONE * dark).round() as u32) << 16
 }
 
+/// The scale and the dark rate.
+#[inline(always)]
+pub fn correction_line(correction: u32) -> [f32; 2] {
+    [(correction & 0xffff) as f32 / SCALE_ONE, (correction >> 16) as f32 / DARK_ONE]
+}
+
 #[inline(always)]
 pub fn corrected<S: Simd>(rate: Floats<S>, correction: Words<S>) -> Floats<S> {
     let [scale, dark]: [Floats<S>; 2] =

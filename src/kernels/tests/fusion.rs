@@ -6,7 +6,7 @@ use crate::kernels::fusion::{charge, expose, hue, measure, merge, refine, settle
 use crate::{Cfa, Encoding};
 
 /// The docs' definition of a packed pixel.
-fn unpacked(word: u32, channels: u32, channel: usize) -> f32 {
+pub fn unpacked(word: u32, channels: u32, channel: usize) -> f32 {
     let (field, digits) = [(word & 0x7ff, 8), (word >> 11 & 0x7ff, 8), (word >> 22, 7)][channel];
     let float = (1.0 + (field % (1 << digits)) as f32 / (1 << digits) as f32) * (1 << (field >> digits)) as f32;
     if channels == 1 { f32::from_bits(word) } else { (float - 1.0) / 254.0 }
@@ -264,6 +264,7 @@ fn tween_moves_the_keyframes_and_gives_way_to_tfi_only_where_restless() {
                 count: 8,
                 red: 0,
                 calibrated: 0,
+                fade: 4.0,
             };
             rig.run(
                 tween,

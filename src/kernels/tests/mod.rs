@@ -3,6 +3,8 @@
 mod flow;
 mod fusion;
 mod image;
+mod net;
+mod nn;
 mod spike;
 mod thermal_dots;
 mod thermal_planes;

@@ -229,7 +229,7 @@ fn mend_copies_the_nearer_neighbour_or_averages_both() {
         for averages in [0, 1] {
             let (rates, ring) = (rig.noise(grid, 2, 0.0..1.0), rig.ring(0, 2));
             let stuck: Vec<_> = (0..grid.height).map(|y| [0, 2, 4, 0].map(|x| y * grid.stride + x)).collect();
-            let (stuck, planes) = (rig.upload(&stuck), rates.buffer.as_bits());
+            let (stuck, planes) = (rig.upload(&stuck), rates.buffer.cast());
             rig.run(
                 mend::Mend { ring, entries: [0, grid.height], count: 2, averages },
                 mend::Buffers { stuck: &stuck, planes: &planes },

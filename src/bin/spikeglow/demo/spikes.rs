@@ -13,6 +13,8 @@ use spikeglow::metrics::{normalised, psnr};
 use spikeglow::{Cfa, Engine, Frames, Method, Reconstructor, Settings, Size};
 
 const FRAMES: u64 = 128;
+/// The networks make fewer images, as they take longer.
+const LEARNED_FRAMES: u64 = 16;
 const SHOWN: u64 = FRAMES / 2;
 
 pub fn run(engine: &Engine, folder: &Path) -> Result<()> {
@@ -33,7 +35,9 @@ pub fn run(engine: &Engine, folder: &Path) -> Result<()> {
 
     writeln!(stdout(), "{FRAMES} frames of {size} colour spikes\nmethod   PSNR, dB   ms an image")?;
     for &method in Method::value_variants() {
-        let settings = Settings { method, cfa: Cfa::Rggb, frames: Frames::ALL, ..Settings::default() };
+        let count = if method.is_learned() { LEARNED_FRAMES } else { FRAMES };
+        let frames = Frames::new(SHOWN - count / 2, Some(SHOWN + count / 2), 1)?;
+        let settings = Settings { method, cfa: Cfa::Rggb, frames, ..Settings::default() };
         let (start, mut rates) = (Instant::now(), Vec::new());
         Reconstructor::new(engine, clip.layout(), &settings)?.run(&mut clip.recording(), |images| {
             if let Some((_, bytes)) = images.iter().find(|(frame, _)| *frame == SHOWN) {
@@ -41,7 +45,7 @@ pub fn run(engine: &Engine, folder: &Path) -> Result<()> {
             }
             anyhow::Ok(())
         })?;
-        let (ms, image) = (1e3 * start.elapsed().as_secs_f64() / FRAMES as f64, normalised(&rates, clip.sensor.light));
+        let (ms, image) = (1e3 * start.elapsed().as_secs_f64() / count as f64, normalised(&rates, clip.sensor.light));
         writeln!(stdout(), "{method:8} {:8.2} {ms:13.3}", psnr(&image, &truth))?;
         save(&method.to_string(), &picture(&image))?;
         if method == Method::default() {
