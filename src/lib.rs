@@ -28,8 +28,13 @@
 
 #![warn(missing_docs)]
 
+// The command line names the library as any other program does.
+extern crate self as spikeglow;
+
 pub mod bench;
 mod calibration;
+#[doc(hidden)]
+pub mod cli;
 mod engine;
 mod error;
 mod frames;

@@ -8,8 +8,8 @@ use clap::ValueEnum;
 use spikeglow::io::{Draft, LogUnit, ProjectionLog, ThermalVideo, extension};
 use spikeglow::thermal::{Camera, Direction, GalvoFit};
 
-use crate::common::refuse_overwriting;
-use crate::pattern::with_laser_warning;
+use crate::cli::common::refuse_overwriting;
+use crate::cli::pattern::with_laser_warning;
 
 /// Fit the map between a galvo's volts and the camera's pixels
 #[derive(clap::Args)]

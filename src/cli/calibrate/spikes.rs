@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use spikeglow::Calibration;
 use spikeglow::io::{Draft, OpenOptions, Recording, extension};
 
-use crate::common::{progress, refuse_overwriting, warn_of_damage};
+use crate::cli::common::{progress, refuse_overwriting, warn_of_damage};
 
 /// Measure each pixel's gain and dark current, and find stuck pixels
 #[derive(clap::Args)]

@@ -10,7 +10,7 @@ use spikeglow::io::{
 use spikeglow::sim::{Between, Motion, MovingPhoto, Noise, Reset, SpikeCamera, SpikeSensor};
 use spikeglow::{Cfa, Engine, Frames, Orientation, Size};
 
-use crate::common::{Compute, numbers, progress, refuse_overwriting};
+use crate::cli::common::{Compute, numbers, progress, refuse_overwriting};
 
 const PICTURES: [&str; 8] = ["png", "jpg", "jpeg", "tif", "tiff", "bmp", "pgm", "ppm"];
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use spikeglow::io::{FrameState, OpenOptions, Recording, Samples, ThermalVideo};
 use spikeglow::{Cfa, Levels};
 
-use crate::common::progress;
+use crate::cli::common::progress;
 
 /// Show a recording's layout, length, colour pattern and firing rate, and how each is known; or a thermal video's
 /// form, size, length and values

@@ -12,7 +12,7 @@ use spikeglow::bench::{
 use spikeglow::thermal::{TrackMethod, TrackSettings};
 use spikeglow::{Backend, Cfa, Costs, Encoding, Engine, Method, Settings, Size, Tone};
 
-use crate::common::Compute;
+use crate::cli::common::Compute;
 
 /// Measure throughput, latency and time per kernel, on generated input
 #[derive(clap::Args)]

@@ -10,7 +10,7 @@ use spikeglow::io::{
 use spikeglow::thermal::{Camera, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker, Trails};
 use spikeglow::{ImageLayout, Size};
 
-use crate::common::{Compute, load_weights, progress, refuse_overwriting};
+use crate::cli::common::{Compute, load_weights, progress, refuse_overwriting};
 
 /// Track laser-painted dots in thermal video
 #[derive(clap::Args)]

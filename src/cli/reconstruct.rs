@@ -9,7 +9,7 @@ use spikeglow::{
     Encoding, Engine, FlowPlanes, FlowSource, Frames, Guided, Levels, Method, Reconstructor, Settings, Side, Tone,
 };
 
-use crate::common::{Compute, Tuning, numbers, progress, refuse_overwriting, warn_of_damage};
+use crate::cli::common::{Compute, Tuning, numbers, progress, refuse_overwriting, warn_of_damage};
 
 /// Turn a spike recording into images
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 mod spikes;
 mod thermal;
 
-use crate::common::Compute;
+use crate::cli::common::Compute;
 
 /// Make a seeded recording, with its ground truth
 #[derive(clap::Subcommand)]

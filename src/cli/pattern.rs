@@ -7,7 +7,7 @@ use spikeglow::Size;
 use spikeglow::io::extension;
 use spikeglow::thermal::Galvo;
 
-use crate::common::{grid_counts, numbers, refuse_overwriting};
+use crate::cli::common::{grid_counts, numbers, refuse_overwriting};
 
 pub fn with_laser_warning(help: &str) -> String {
     format!(

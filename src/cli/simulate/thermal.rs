@@ -7,7 +7,7 @@ use spikeglow::io::{Draft, NpyStack, ProjectionLog};
 use spikeglow::sim::{Pose, ThermalScene};
 use spikeglow::thermal::Sighting;
 
-use crate::common::progress;
+use crate::cli::common::progress;
 
 /// Film a surface that a laser paints with dots, with a simulated thermal camera
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use spikeglow::Size;
 use spikeglow::io::{Draft, extension, numbered_files};
 use spikeglow::thermal::{Camera, CameraFit, Centres, Grid, Outcome};
 
-use crate::common::{grid_counts, progress, refuse_overwriting};
+use crate::cli::common::{grid_counts, progress, refuse_overwriting};
 
 const PICTURES: [&str; 9] = ["png", "tif", "tiff", "pgm", "ppm", "pnm", "jpg", "jpeg", "bmp"];
 /// How the picture's default name ends. Such a file is never taken for a view.

@@ -1,4 +1,4 @@
-//! The command line. Each command has a file.
+//! The command line, which the binary and the Python package both run. Each command has a file.
 
 mod bench;
 mod calibrate;
@@ -13,14 +13,14 @@ mod reconstruct;
 mod simulate;
 mod track;
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 /// Turns spike camera recordings into images, and tracks laser-painted dots in thermal video, on a GPU or the CPU
 #[derive(Parser)]
-#[command(version, after_help = "Start with: spikeglow demo")]
+#[command(name = "spikeglow", version, after_help = "Start with: spikeglow demo")]
 struct Cli {
     #[command(flatten)]
     compute: common::Compute,
@@ -86,27 +86,24 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
     cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)
 }
 
-fn main() -> ExitCode {
-    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-        // SAFETY: no other thread runs yet. With no desktop session, Mesa's device-select layer only prints errors.
-        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
-    }
+/// Runs a command, and gives its exit code. It takes over the process's logger and Ctrl-C, so call it once.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("spikeglow=info"))
         .format(|out, record| writeln!(out, "{}", record.args()))
         .init();
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(error) if error.kind() == clap::error::ErrorKind::ValueValidation => {
             eprintln!("{}", error.to_string().lines().next().unwrap_or_default());
-            return ExitCode::from(2);
+            return 2;
         }
         Err(error) => error.exit(),
     };
     match run(cli) {
         Err(error) if !is_closed_pipe(&error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            1
         }
-        _ => ExitCode::SUCCESS,
+        _ => 0,
     }
 }

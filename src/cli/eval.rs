@@ -11,7 +11,7 @@ use spikeglow::io::{Draft, Evidence, LabelledClip, OpenOptions, Recording, label
 use spikeglow::metrics::{luma, normalised, psnr, ssim};
 use spikeglow::{Cfa, Engine, Frames, Method, Reconstructor, Settings, Size};
 
-use crate::common::{Compute, Tuning, progress, refuse_overwriting, warn_of_damage};
+use crate::cli::common::{Compute, Tuning, progress, refuse_overwriting, warn_of_damage};
 
 /// Spikes a frame at white in the field's simulated sets.
 const FIELD_LIGHT: f32 = 0.6;

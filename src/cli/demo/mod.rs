@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::common::Compute;
+use crate::cli::common::Compute;
 
 /// Reconstruct simulated spikes and track simulated thermal dots with each method, and write pictures to look at
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use spikeglow::io::{Draft, OpenOptions, OutputKind, Recording, extension, read_picture, write_flo, write_picture};
 use spikeglow::{Encoding, Engine, Levels, Settings, Tone, flow_between};
 
-use crate::common::{Compute, picture_at, refuse_overwriting};
+use crate::cli::common::{Compute, picture_at, refuse_overwriting};
 
 /// Estimate dense optical flow between two pictures, or two instants of a recording
 #[derive(clap::Args)]
