@@ -23,6 +23,21 @@ pub struct Calibration {
 }
 
 impl Calibration {
+    /// From what [`Calibration::gain`] and [`Calibration::dark`] give.
+    pub fn new(size: Size, gain: Vec<f32>, dark: Vec<f32>) -> Result<Self> {
+        require!(
+            [gain.len(), dark.len()] == [size.pixels(); 2],
+            "a calibration needs a gain and a dark rate for each pixel"
+        );
+        let possible = gain.iter().all(|gain| *gain == 0.0 || (0.125..=8.0).contains(gain))
+            && dark.iter().all(|dark| (0.0..=1.0).contains(dark));
+        require!(
+            possible,
+            "the calibration holds impossible values; gains are 0 or from 0.125 to 8, and dark rates from 0 to 1"
+        );
+        Ok(Self { size, gain, dark })
+    }
+
     /// Measures a sensor from a recording with the lens capped, and one of an even, steady light.
     /// `progress` is told of every few frames read.
     pub fn measure(
@@ -132,13 +147,8 @@ impl Calibration {
         let ([height, width], true) = (shape[..].try_into().unwrap_or([0; 2]), shape == dark_shape) else {
             return Err(unusable(&"its arrays differ in shape"));
         };
-        let possible = gain.iter().all(|gain| *gain == 0.0 || (0.125..=8.0).contains(gain))
-            && dark.iter().all(|dark| (0.0..=1.0).contains(dark));
-        require!(
-            possible,
-            "{path:?} holds impossible values; gains are 0 or from 0.125 to 8, and dark rates from 0 to 1"
-        );
-        Ok(Self { size: Size::new(width, height).map_err(|cause| unusable(&cause))?, gain, dark })
+        let size = Size::new(width, height).map_err(|cause| unusable(&cause))?;
+        Self::new(size, gain, dark).map_err(|cause| bad_input!("{path:?}: {cause}"))
     }
 }
 

@@ -28,6 +28,9 @@ pub enum Error {
     /// There is no adapter, or the device is lost or out of memory.
     #[error("{0}")]
     Device(String),
+    /// A function that the caller gave has failed, or has asked to stop.
+    #[error(transparent)]
+    Caller(Box<dyn std::error::Error + Send + Sync>),
 }
 
 /// A result whose error is an [`Error`].

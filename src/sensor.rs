@@ -146,6 +146,28 @@ impl FrameLayout {
         let column = if self.orientation == Orientation::Rotate180 { self.size.width - 1 - x } else { x };
         row as usize * self.row_bits as usize + column as usize
     }
+
+    /// Spreads a stored frame over the pixels of the upright image, as 0 and 1.
+    pub fn unpack(&self, frame: &[u8], pixels: &mut [u8]) {
+        let is_mirrored = self.orientation == Orientation::Rotate180;
+        for (y, row) in (0..self.size.height).zip(pixels.chunks_exact_mut(self.size.width as usize)) {
+            let start = self.bit(if is_mirrored { self.size.width - 1 } else { 0 }, y);
+            let eight_from = |bit: usize| {
+                let pair = u16::from_le_bytes([frame[bit / 8], frame.get(bit / 8 + 1).copied().unwrap_or(0)]);
+                // Byte k keeps bit k of its copy, and the sum carries that to the byte's top.
+                let kept = (u64::from((pair >> (bit % 8)) as u8) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+                ((kept + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101).to_le_bytes()
+            };
+            let (whole, rest) = row.as_chunks_mut();
+            whole.iter_mut().zip((start..).step_by(8)).for_each(|(pixels, bit)| *pixels = eight_from(bit));
+            if !rest.is_empty() {
+                rest.copy_from_slice(&eight_from(start + 8 * whole.len())[..rest.len()]);
+            }
+            if is_mirrored {
+                row.reverse();
+            }
+        }
+    }
 }
 
 #[cfg(test)]

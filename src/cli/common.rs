@@ -10,6 +10,8 @@ use spikeglow::io::{Recording, picture_of};
 use spikeglow::nn::Weights;
 use spikeglow::{Backend, Calibration, Engine, Frames, Method, Reconstructor, Settings};
 
+pub(crate) use crate::io::numbers;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Computing")]
 pub struct Compute {
@@ -87,13 +89,6 @@ pub fn refuse_overwriting(input: &Path, output: &Path) -> Result<()> {
     let same = input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| output == input));
     ensure!(!same, "{output:?} is also an input; choose another output");
     Ok(())
-}
-
-/// Parses so many numbers, separated by commas.
-pub fn numbers<const N: usize>(text: &str) -> Result<[f32; N], String> {
-    let numbers: Option<Vec<f32>> =
-        text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f32| x.is_finite())).collect();
-    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| format!("give {N} numbers with commas between"))
 }
 
 /// Parses a grid's columns and rows.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use image::DynamicImage;
 use spikeglow::io::{Draft, OpenOptions, OutputKind, Recording, extension, read_picture, write_flo, write_picture};
 use spikeglow::{Encoding, Engine, Levels, Settings, Tone, flow_between};
 
@@ -33,6 +34,17 @@ pub struct Args {
     open: OpenOptions,
 }
 
+/// Instants of a recording, as the pictures that its flow is estimated on.
+pub fn instants(
+    engine: &Engine,
+    recording: &mut Recording,
+    frames: impl IntoIterator<Item = u64>,
+) -> Result<Vec<DynamicImage>> {
+    let tone = Tone { gains: [Levels::measure(recording, recording.cfa()?)?.gain(); 3], gamma: 2.2 };
+    let settings = Settings { encoding: Encoding::U16(tone), ..Settings::default() };
+    frames.into_iter().map(|frame| picture_at(engine, recording, frame, settings.clone())).collect()
+}
+
 impl Args {
     pub fn run(self, compute: &Compute) -> Result<()> {
         let as_picture = OutputKind::of(&self.output).is_ok_and(|kind| kind == OutputKind::Picture);
@@ -48,13 +60,7 @@ impl Args {
             Some(second) => vec![read_picture(&self.first)?, read_picture(second)?],
             None => {
                 let mut recording = Recording::open(&self.first, &self.open)?;
-                let cfa = recording.cfa()?;
-                let tone = Tone { gains: [Levels::measure(&mut recording, cfa)?.gain(); 3], gamma: 2.2 };
-                let settings = Settings { encoding: Encoding::U16(tone), ..Settings::default() };
-                let frames = self.from.into_iter().chain(self.to);
-                frames
-                    .map(|frame| picture_at(&engine, &mut recording, frame, settings.clone()))
-                    .collect::<Result<_>>()?
+                instants(&engine, &mut recording, self.from.into_iter().chain(self.to))?
             }
         };
         let flow = flow_between(&engine, &pictures[0], &pictures[1])?;

@@ -17,6 +17,12 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
+// What the Python package shares, so that its names and defaults are these.
+pub use calibrate::Board;
+pub use common::{Compute, Tuning, warn_of_damage};
+pub use flow::instants;
+pub use reconstruct::GuidedArgs;
+pub use track::Tracking;
 
 /// Turns spike camera recordings into images, and tracks laser-painted dots in thermal video, on a GPU or the CPU
 #[derive(Parser)]

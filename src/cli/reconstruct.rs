@@ -93,7 +93,7 @@ impl Look {
 }
 
 #[derive(clap::Args)]
-struct GuidedArgs {
+pub struct GuidedArgs {
     /// Estimate a flow on each colour, and average the three
     #[arg(long)]
     per_colour_flow: bool,
@@ -106,7 +106,7 @@ struct GuidedArgs {
 }
 
 impl GuidedArgs {
-    fn settings(self, methods: &[Method]) -> Result<Guided> {
+    pub fn settings(self, methods: &[Method]) -> Result<Guided> {
         let unused = !self.per_colour_flow && !self.per_frame_flow && self.flow.is_empty();
         ensure!(
             unused || methods.contains(&Method::Guided),

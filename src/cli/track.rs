@@ -37,9 +37,17 @@ pub struct Args {
     /// The camera's calibration, for COLMAP; tracks stay in the frames' own pixels
     #[arg(long, value_name = "YAML")]
     camera: Option<PathBuf>,
+    #[command(flatten)]
+    tracking: Tracking,
+    #[command(flatten, next_help_heading = "Pictures, each as NAME.mp4, .mkv, .gif, .npy or FOLDER/")]
+    views: Views,
+}
+
+#[derive(clap::Args)]
+pub struct Tracking {
     /// The array to take from a .npz, where several could be the frames
     #[arg(long)]
-    key: Option<String>,
+    pub key: Option<String>,
     /// Use frames 0, M, 2M and so on
     #[arg(long, default_value_t = 1, value_name = "M", value_parser = clap::value_parser!(u64).range(1..))]
     step: u64,
@@ -52,8 +60,19 @@ pub struct Args {
     /// Your own weights for --reversal net, from spikeglow-train
     #[arg(long, value_name = "NAME.safetensors")]
     weights: Option<PathBuf>,
-    #[command(flatten, next_help_heading = "Pictures, each as NAME.mp4, .mkv, .gif, .npy or FOLDER/")]
-    views: Views,
+}
+
+impl Tracking {
+    pub fn settings(&self) -> Result<TrackSettings> {
+        let weights = load_weights(self.weights.as_slice())?.pop();
+        Ok(TrackSettings {
+            method: self.tracker,
+            reversal: self.reversal,
+            weights,
+            step: self.step,
+            ..Default::default()
+        })
+    }
 }
 
 #[derive(clap::Args)]
@@ -110,7 +129,11 @@ impl Args {
     fn refuse_losses(&self) -> Result<()> {
         let mut inputs = ThermalVideo::files(&self.frames)?;
         inputs.extend(
-            [&self.dots, &self.galvo, &self.camera, &self.weights].into_iter().flatten().chain([&self.frames]).cloned(),
+            [&self.dots, &self.galvo, &self.camera, &self.tracking.weights]
+                .into_iter()
+                .flatten()
+                .chain([&self.frames])
+                .cloned(),
         );
         // A folder of pictures replaces files that are named by a number.
         let is_numbered =
@@ -134,7 +157,7 @@ impl Args {
     pub fn run(self, compute: &Compute) -> Result<()> {
         let Views { video: drawn, heatmap, reversed, options } = &self.views;
         self.refuse_losses()?;
-        let mut video = ThermalVideo::open(&self.frames, self.key.as_deref())?;
+        let mut video = ThermalVideo::open(&self.frames, self.tracking.key.as_deref())?;
         let (size, aims) = (
             video.size(),
             self.dots.as_deref().map(|log| ProjectionLog::aims_for(&video, log, self.galvo.as_deref())).transpose()?,
@@ -151,13 +174,10 @@ impl Args {
         };
         let (mut drawn, mut heatmap, mut reversed) = (view(drawn, 3)?, view(heatmap, 1)?, view(reversed, 1)?);
         let settings = TrackSettings {
-            method: self.tracker,
-            reversal: self.reversal,
-            weights: load_weights(self.weights.as_slice())?.pop(),
-            step: self.step,
             keep_samples: drawn.is_some() || colmap.is_some(),
             keep_heatmap: heatmap.is_some(),
             keep_reversed: reversed.is_some(),
+            ..self.tracking.settings()?
         };
         let (mut stretch, mut reversed_stretch, mut trails) =
             (Stretch::default(), Stretch::default(), Trails::default());

@@ -1,7 +1,7 @@
 //! `spikeglow calibrate camera`
 
 use std::io::{Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
@@ -26,15 +26,8 @@ Example:
 pub struct Args {
     /// Pictures of the board, 8- or 16-bit
     folder: PathBuf,
-    /// Circles in a row, and rows
-    #[arg(long, value_name = "CxR", value_parser = grid_counts)]
-    grid: Size,
-    /// The distance between rows, in metres. A staggered row's circles are twice that apart
-    #[arg(long, allow_negative_numbers = true)]
-    pitch: f64,
-    /// Which point of a circle's image stands for its centre
-    #[arg(long, default_value = "ellipse")]
-    centres: Centres,
+    #[command(flatten)]
+    board: Board,
     /// NAME.yaml, in OpenCV's form
     #[arg(short, long)]
     output: PathBuf,
@@ -43,24 +36,48 @@ pub struct Args {
     picture: Option<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub struct Board {
+    /// Circles in a row, and rows
+    #[arg(long, value_name = "CxR", value_parser = grid_counts)]
+    grid: Size,
+    /// The distance between rows, in metres. A staggered row's circles are twice that apart
+    #[arg(long, allow_negative_numbers = true)]
+    pitch: f64,
+    /// Which point of a circle's image stands for its centre
+    #[arg(long, default_value = "ellipse")]
+    pub centres: Centres,
+}
+
+impl Board {
+    pub fn grid(&self) -> spikeglow::Result<Grid> {
+        Grid::new(self.grid, self.pitch)
+    }
+
+    pub fn views_in(folder: &Path) -> spikeglow::Result<Vec<PathBuf>> {
+        let mut views = numbered_files(folder, &PICTURES)?;
+        views.retain(|view| !view.to_string_lossy().ends_with(&format!(".{SHEET}")));
+        Ok(views)
+    }
+}
+
 impl Args {
     pub fn run(self) -> Result<()> {
-        let Self { folder, grid, pitch, centres, output, picture } = self;
-        let (grid, picture) = (Grid::new(grid, pitch)?, picture.unwrap_or_else(|| output.with_extension(SHEET)));
+        let Self { folder, board, output, picture } = self;
+        let (grid, picture) = (board.grid()?, picture.unwrap_or_else(|| output.with_extension(SHEET)));
         ensure!(
             ["yaml", "yml"].contains(&&*extension(&output)),
             "can't save a camera as {output:?}; end the name in .yaml"
         );
         ensure!(extension(&picture) == "png", "can't save the picture as {picture:?}; end the name in .png");
-        let mut views = numbered_files(&folder, &PICTURES)?;
-        views.retain(|view| !view.to_string_lossy().ends_with(&format!(".{SHEET}")));
+        let views = Board::views_in(&folder)?;
         for output in [&output, &picture] {
             views.iter().try_for_each(|view| refuse_overwriting(view, output))?;
             Draft::new(output)?;
         }
 
         let bar = progress(Some(views.len() as u64), "pictures");
-        let fit = CameraFit::measure(&views, grid, centres, || bar.inc(1))?;
+        let fit = CameraFit::measure(&views, grid, board.centres, || bar.inc(1))?;
         drop(bar);
         fit.camera.save(&output)?;
         // Choosing a filter for each row would take a third of the command's time.

@@ -4,6 +4,8 @@ mod camera;
 mod galvo;
 mod spikes;
 
+pub use camera::Board;
+
 /// Measure a spike sensor's faults, a thermal camera's lens, or where a galvo points
 #[derive(clap::Subcommand)]
 #[command(after_help = "\

@@ -1,11 +1,13 @@
 //! NumPy's `.npy` and `.npz` files, whatever they hold.
 
 mod fortran;
+mod lazy;
 pub mod npz;
 
 use std::path::Path;
 
 use fortran::Transposed;
+pub use lazy::LazyArray;
 use npyz::{DType, NpyHeader, Order};
 
 use super::bytes::{Bytes, Memory, Section};
@@ -52,11 +54,7 @@ impl Header {
         let claimed: f64 = numbers.map(|number| number.max(1.0)).product();
         require!(claimed <= LARGEST, "{path:?} claims {claimed:.0e} bytes, more than any file holds; save it again");
         let header = NpyHeader::from_reader(text).map_err(|cause| damaged(&cause))?;
-        let mut shape = header.shape().to_vec();
-        while let Some(axis) = shape.iter().position(|&length| length == 1).filter(|_| shape.len() > 3) {
-            shape.remove(axis);
-        }
-        Ok(Self { shape, dtype: header.dtype(), order: header.order(), start: end })
+        Ok(Self { shape: squeezed(header.shape()), dtype: header.dtype(), order: header.order(), start: end })
     }
 
     /// The array's elements in C order, and how many indices of its first axis are whole. No side may be 0.
@@ -77,6 +75,14 @@ impl Header {
         require!(present == shape[0], "{path:?} is cut off, which in Fortran order harms every frame; copy it again");
         Ok((Box::new(Transposed::new(data, shape, element)), present))
     }
+}
+
+fn squeezed(shape: &[u64]) -> Vec<u64> {
+    let mut shape = shape.to_vec();
+    while let Some(axis) = shape.iter().position(|&length| length == 1).filter(|_| shape.len() > 3) {
+        shape.remove(axis);
+    }
+    shape
 }
 
 /// The shape and the values of a `.npy` of little-endian float32 in C order.

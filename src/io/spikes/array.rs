@@ -105,8 +105,7 @@ pub struct Array {
 }
 
 impl Array {
-    pub fn open(path: &Path, mut bytes: Box<dyn Bytes>, packed: Option<Packed>) -> Result<Self> {
-        let header = Header::read(path, &mut *bytes)?;
+    pub fn open(path: &Path, header: Header, bytes: Box<dyn Bytes>, packed: Option<Packed>) -> Result<Self> {
         let (shape, dtype) = (&header.shape, &header.dtype);
         let values = Values::of(path, dtype)?;
         let [slabs, height, row] = shape[..] else {

@@ -6,6 +6,7 @@
 use realfft::RealFftPlanner;
 
 use crate::io::bytes::{Bytes, REMEMBERED};
+use crate::kernels::vectorised;
 use crate::{FrameLayout, Result, Size};
 
 /// Sizes that cameras and data sets use. They are tried when pixels show no memory of their last spike.
@@ -23,7 +24,8 @@ fn sample(bytes: &mut dyn Bytes, most: usize, alignment: usize) -> Result<Vec<u8
 
 fn coincidences(early: &[u8], late: &[u8]) -> f64 {
     let words = early.as_chunks().0.iter().zip(late.as_chunks().0);
-    words.map(|(a, b)| u64::from((u64::from_ne_bytes(*a) & u64::from_ne_bytes(*b)).count_ones())).sum::<u64>() as f64
+    let both = |(a, b): (&[u8; 8], &[u8; 8])| u64::from((u64::from_ne_bytes(*a) & u64::from_ne_bytes(*b)).count_ones());
+    vectorised!(_ => words.map(both).sum::<u64>()) as f64
 }
 
 /// How many standard deviations fewer spikes of `early` coincide with `late` at this lag than at any of its neighbours.
@@ -106,14 +108,16 @@ impl Counts {
     }
 
     pub fn of(frames: &[u8], frame_bytes: usize) -> Self {
-        // A byte's eight bits, each in a byte of its own, add up at once.
-        let spread: [u64; 256] =
-            std::array::from_fn(|byte| u64::from_ne_bytes(std::array::from_fn(|bit| (byte >> bit & 1) as u8)));
-        let mut counts = vec![0u64; frame_bytes];
+        // One plane for each bit of a byte, so that whole vectors add up at once.
+        let mut planes = vec![0u8; 8 * frame_bytes];
         for frame in frames.chunks_exact(frame_bytes).take(255) {
-            counts.iter_mut().zip(frame).for_each(|(counts, &byte)| *counts += spread[usize::from(byte)]);
+            for (bit, plane) in (0..8).zip(planes.chunks_exact_mut(frame_bytes)) {
+                let add = |(count, byte): (&mut u8, &u8)| *count += u8::from(byte & 1 << bit != 0);
+                vectorised!(_ => plane.iter_mut().zip(frame).for_each(add));
+            }
         }
-        Self(bytemuck::pod_collect_to_vec(&counts))
+        let of_byte = |byte: usize| std::array::from_fn(|bit| planes[bit * frame_bytes + byte]);
+        Self((0..frame_bytes).map(of_byte).collect::<Vec<[u8; 8]>>().into_flattened())
     }
 
     /// From a few frames, or from many if a few don't show the size.
@@ -189,11 +193,13 @@ impl Counts {
         const PLAIN: f64 = 0.02;
         // A block's level, and its contrast between columns, between rows, and as a chessboard.
         let block = |left: usize, top: usize| {
-            let mut sites = [0.0; 4];
-            for (x, y) in (0..SIDE * SIDE / 2).map(|k| (left + k % SIDE, top + k / SIDE)) {
-                sites[x % 2 + y % 2 * 2] += f64::from(self.0[y * layout.row_bits as usize + x]);
+            let mut sites = [[0u32; 2]; 2];
+            for y in top..top + SIDE / 2 {
+                for pair in self.0[y * layout.row_bits as usize + left..][..SIDE].as_chunks::<2>().0 {
+                    sites[y % 2] = [0, 1].map(|x| sites[y % 2][x] + u32::from(pair[x]));
+                }
             }
-            let [a, b, c, d] = sites;
+            let [[a, b], [c, d]] = sites.map(|row| row.map(f64::from));
             [a + b + c + d, a - b + c - d, a + b - c - d, a - b - c + d]
         };
         let (mut sums, mut squares) = ([0.0; 4], [0.0; 4]);
@@ -214,7 +220,10 @@ impl Counts {
 
 /// Whether pixels along a row avoid firing together, as only one pixel's frames do.
 pub fn time_runs_along_rows(frames: &[u8], frame_bytes: usize) -> bool {
-    let count = |gap: u32| frames.iter().map(|byte| f64::from((byte & byte >> gap & 0xf).count_ones())).sum::<f64>();
+    let count = |gap: u32| {
+        let pairs = |word: u64| u64::from((word & word >> gap & 0x0f0f_0f0f_0f0f_0f0f).count_ones());
+        vectorised!(_ => frames.as_chunks().0.iter().map(|word| pairs(u64::from_le_bytes(*word))).sum::<u64>()) as f64
+    };
     let (beside, across_frames) = (count(1), coincidences(frames, frames.get(frame_bytes..).unwrap_or_default()) / 2.0);
     // An odd gap meets the same colours of a mosaic.
     let further = count(3);

@@ -108,6 +108,7 @@ pub struct Recording {
     /// `None` for a mosaic of unknown colours.
     cfa: Option<Cfa>,
     findings: Findings,
+    watch: Option<Box<dyn Fn() -> Result<()> + Send>>,
 }
 
 impl Recording {
@@ -117,7 +118,12 @@ impl Recording {
         let source = Box::new(Plain { bytes: Box::new(bytes::Memory(bytes)), frame_bits: packing.frame_bits });
         let (size, orientation) = (Evidence::Option, Evidence::Option);
         let findings = Findings { form: "memory".into(), size, orientation, cfa: Evidence::Option, light: None };
-        Self { path: "memory".into(), source, layout, packing: Some(packing), cfa: Some(cfa), findings }
+        Self { path: "memory".into(), source, layout, packing: Some(packing), cfa: Some(cfa), findings, watch: None }
+    }
+
+    /// Calls `watch` before each read, and fails with its error. That lets a caller stop a long job.
+    pub fn watch(&mut self, watch: impl Fn() -> Result<()> + Send + 'static) {
+        self.watch = Some(Box::new(watch));
     }
 
     /// How [`Recording::read`] lays out a frame.
@@ -148,13 +154,18 @@ impl Recording {
 
     /// Its whole frames, reading to the end if need be. That uses up a pipe.
     pub fn count_frames(&mut self) -> Result<u64> {
-        self.read(u64::MAX, &mut vec![0; self.layout.bytes()])?;
+        let (mut frame, mut probe) = (vec![0; self.layout.bytes()], 0);
+        // In strides, so that the watch is heard.
+        while self.length().is_none() && self.read(probe + 1024, &mut frame)? == 1 {
+            probe += 1024;
+        }
         Ok(self.length().unwrap_or(0))
     }
 
     /// Fills `frames` from frame `first` on, and counts the frames read. Fewer than fit means that the recording ends.
     /// A pipe can go back only within its first 64 MiB.
     pub fn read(&mut self, first: u64, frames: &mut [u8]) -> Result<usize> {
+        self.watch.as_ref().map_or(Ok(()), |watch| watch())?;
         self.source.read(first, frames)
     }
 

@@ -10,8 +10,8 @@ use super::tagged::{self, Tagged};
 use super::{Bytes, Evidence, Findings, Packed, Plain, Recording, Sidecar, Source};
 use crate::error::{bad_input, require};
 use crate::io::bytes::{Files, REMEMBERED, Stream};
-use crate::io::numbered_files;
-use crate::io::numpy::{self, npz};
+use crate::io::numpy::{self, Header, npz};
+use crate::io::{LazyArray, numbered_files};
 use crate::{Cfa, Error, FrameLayout, Orientation, Result, Size};
 
 /// What the user knows of a recording. It wins over a sidecar, and that over the content.
@@ -53,6 +53,20 @@ struct Opened {
     form: String,
     size: Evidence,
     packing: Option<Packing>,
+    is_array: bool,
+}
+
+impl Opened {
+    fn array(array: Array, form: String) -> Self {
+        Self {
+            layout: array.layout,
+            source: Box::new(array),
+            form,
+            size: Evidence::Header,
+            packing: None,
+            is_array: true,
+        }
+    }
 }
 
 impl Recording {
@@ -65,6 +79,14 @@ impl Recording {
     /// Opens a recording from the same camera as `other`, which may be too dark to show its own layout.
     pub fn open_like(path: &Path, options: &OpenOptions, other: &Self) -> Result<Self> {
         Self::open_with(path, &OpenOptions { cfa: other.cfa, ..options.clone() }, other.packing)
+    }
+
+    /// Reads an array as [`Recording::open`] reads one in a `.npy` file.
+    pub fn from_array(array: LazyArray, options: &OpenOptions) -> Result<Self> {
+        require!(options.key.is_none(), "the array is not a .npz archive; leave out --key");
+        let (path, (header, bytes)) = (LazyArray::name(), array.open()?);
+        let opened = Opened::array(Array::open(path, header, bytes, options.packed)?, "array".into());
+        Self::settle(path, opened, options, None, None)
     }
 
     fn open_with(path: &Path, options: &OpenOptions, known: Option<Packing>) -> Result<Self> {
@@ -89,14 +111,26 @@ impl Recording {
             sidecar.as_ref().map(|sidecar| Size::new(sidecar.width.into(), sidecar.height.into())).transpose()?;
         let stated = first_known(options.size, stated.or(config.as_ref().map(|config| config.size)));
 
-        let Opened { source, mut layout, form, size, packing } = match tagged::recognise(&opening) {
+        let opened = match tagged::recognise(&opening) {
             _ if is_array => open_array(path, bytes, options, opening.starts_with(npz::MAGIC))?,
             Some(start) => {
                 let (source, form) = (Box::new(Tagged::new(bytes, start)), "tagged .dat".into());
-                Opened { source, layout: tagged::LAYOUT, form, size: Evidence::Header, packing: None }
+                Opened { source, layout: tagged::LAYOUT, form, size: Evidence::Header, packing: None, is_array }
             }
             None => open_plain(path, bytes, stated, known, &opening)?,
         };
+        Self::settle(path, Opened { form: opened.form + &container, ..opened }, options, sidecar, config)
+    }
+
+    /// Finds what the form leaves open: the orientation and the colour pattern.
+    fn settle(
+        path: &Path,
+        opened: Opened,
+        options: &OpenOptions,
+        sidecar: Option<Sidecar>,
+        config: Option<Config>,
+    ) -> Result<Self> {
+        let Opened { source, mut layout, form, size, packing, is_array } = opened;
         if let Some(given) = options.size.filter(|given| *given != layout.size) {
             let fits = given.height == layout.size.height && headerless::is_padded_row(layout.row_bits, given.width);
             require!(fits, "{path:?} says that its frames are {}, not {given}; leave out --size", layout.size);
@@ -108,22 +142,23 @@ impl Recording {
                 .unwrap_or((layout.orientation, Evidence::Assumed));
         let named = first_known(options.cfa, sidecar.as_ref().map(|sidecar| sidecar.cfa));
         let findings = Findings {
-            form: form + &container,
+            form,
             size,
             orientation,
             cfa: Evidence::Content,
             light: sidecar.and_then(|sidecar| sidecar.light),
         };
-        let mut recording = Self { path: path.into(), source, layout, packing, cfa: None, findings };
+        let mut recording = Self { path: path.into(), source, layout, packing, cfa: None, findings, watch: None };
 
-        let frames = recording.sample_frames(if named.is_some() && !is_array {
+        let may_be_transposed = is_array && options.packed.is_none() && options.size.is_none();
+        let frames = recording.sample_frames(if named.is_some() && !may_be_transposed {
             1
         } else {
             Counts::frames_wanted(layout.bytes())
         })?;
         require!(!frames.is_empty(), "{path:?} holds less than one {} frame; check --size", layout.size);
         require!(
-            !(is_array && options.packed.is_none() && content::time_runs_along_rows(&frames, layout.bytes())),
+            !(may_be_transposed && content::time_runs_along_rows(&frames, layout.bytes())),
             "time seems to be the last axis of {path:?}; save the spikes as (T, H, W)"
         );
         (recording.cfa, cfa) = match named {
@@ -132,13 +167,21 @@ impl Recording {
             None => ((!Counts::of(&frames, layout.bytes()).is_mosaic(layout)).then_some(Cfa::None), Evidence::Content),
         };
         recording.findings.cfa = cfa;
+        // A short clip is whole in its sample, and needn't be packed twice.
+        if is_array
+            && recording.length() == Some((frames.len() / layout.bytes()) as u64)
+            && recording.damage().is_none()
+        {
+            recording.source = Recording::from_bytes(frames, layout, Cfa::None).source;
+        }
         Ok(recording)
     }
 
     /// From some way in, as a recording may open in the dark, unless only its start is quick to reach.
     fn sample_frames(&mut self, most: usize) -> Result<Vec<u8>> {
         let length = self.length().filter(|_| self.findings.size != Evidence::Header);
-        let mut frames = vec![0; self.rereadable(most) * self.layout.bytes()];
+        let room = self.length().map_or(self.rereadable(most), |length| length.min(most as u64) as usize);
+        let mut frames = vec![0; room * self.layout.bytes()];
         let count = self.read(length.unwrap_or(0).saturating_sub(most as u64) * 2 / 5, &mut frames)?;
         frames.truncate(count * self.layout.bytes());
         Ok(frames)
@@ -216,13 +259,12 @@ fn refuse_other_formats(path: &Path, opening: &[u8]) -> Result<()> {
 
 fn open_array(path: &Path, bytes: Box<dyn Bytes>, options: &OpenOptions, is_archive: bool) -> Result<Opened> {
     require!(path.is_file(), "an array can't be read from a pipe or a folder; give its file");
-    let (form, bytes) = match is_archive {
+    let (form, mut bytes) = match is_archive {
         true => npz::find(path, options.key.as_deref(), &SPIKES)
             .map(|entry| (format!(".npz, array {:?}", entry.key), entry.npy))?,
         false => (".npy".into(), bytes),
     };
-    let array = Array::open(path, bytes, options.packed)?;
-    Ok(Opened { layout: array.layout, source: Box::new(array), form, size: Evidence::Header, packing: None })
+    Ok(Opened::array(Array::open(path, Header::read(path, &mut *bytes)?, bytes, options.packed)?, form))
 }
 
 fn open_plain(
@@ -245,5 +287,5 @@ fn open_plain(
         String::new()
     };
     let source = Box::new(Plain { bytes, frame_bits });
-    Ok(Opened { source, layout, form: format!("plain .dat{padding}"), size, packing: Some(packing) })
+    Ok(Opened { source, layout, form: format!("plain .dat{padding}"), size, packing: Some(packing), is_array: false })
 }

@@ -14,6 +14,9 @@ pub const LAYOUT: FrameLayout =
 /// Enough of a stream to recognise it by.
 pub const SAMPLE: usize = 65 * BLOCK;
 
+/// Frames between the places that a stream can go back to.
+const MARK_EVERY: u64 = 32;
+
 type Block = [u8; BLOCK];
 
 /// A block's place in its frame, in reading order.
@@ -42,6 +45,8 @@ pub struct Tagged {
     fetched: u64,
     /// The frame that comes next, once the first has been found.
     next: Option<u64>,
+    /// Where every [`MARK_EVERY`]th frame starts, as far as the stream has been read.
+    marks: Vec<u64>,
     length: Option<u64>,
     /// Blocks missing from frames before `checked`, and the first frame that lacks any.
     lost: u64,
@@ -60,6 +65,7 @@ impl Tagged {
             used: 0,
             fetched: start,
             next: None,
+            marks: Vec::new(),
             length: None,
             lost: 0,
             first_loss: None,
@@ -121,6 +127,9 @@ impl Tagged {
     /// Reads the next frame, or passes over it if `frame` is empty. False at the end.
     fn advance(&mut self, frame: &mut [u8]) -> Result<bool> {
         frame.fill(0);
+        if self.next == Some(self.marks.len() as u64 * MARK_EVERY) {
+            self.marks.push(self.fetched - (self.buffer.len() - self.used) as u64);
+        }
         let (index, found) = (self.next.unwrap_or(0), self.take_frame(frame)?);
         let Some(found) = found else {
             self.length = Some(index);
@@ -157,8 +166,14 @@ impl Source for Tagged {
     }
 
     fn read(&mut self, first: u64, frames: &mut [u8]) -> Result<usize> {
-        if self.next.is_none_or(|next| next > first) {
+        if self.marks.is_empty() {
             self.rewind()?;
+        } else {
+            let mark = (first / MARK_EVERY).min(self.marks.len() as u64 - 1);
+            if self.next.is_none_or(|next| !(mark * MARK_EVERY..=first).contains(&next)) {
+                (self.used, self.fetched) = (self.buffer.len(), self.marks[mark as usize]);
+                self.next = Some(mark * MARK_EVERY);
+            }
         }
         while self.next < Some(first) {
             if !self.advance(&mut [])? {

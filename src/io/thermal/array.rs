@@ -89,7 +89,10 @@ pub struct Array {
 
 impl Array {
     pub fn open(path: &Path, mut npy: Box<dyn Bytes>) -> Result<Self> {
-        let header = Header::read(path, &mut *npy)?;
+        Self::with_header(path, Header::read(path, &mut *npy)?, npy)
+    }
+
+    pub fn with_header(path: &Path, header: Header, npy: Box<dyn Bytes>) -> Result<Self> {
         let element = Element::of(&header.dtype).ok_or_else(|| {
             let dtype = header.dtype.descr();
             bad_input!("{path:?} holds {dtype}, and thermal frames are integers or floats; save them as uint16")

@@ -11,8 +11,8 @@ use super::tiff_file::Flavour;
 use super::{Loaded, Samples, ThermalVideo};
 use crate::error::{bad_input, require};
 use crate::io::bytes::{Bytes, Files};
-use crate::io::numbered_files;
 use crate::io::numpy::{self, npz};
+use crate::io::{LazyArray, numbered_files};
 use crate::{Error, Result};
 
 /// If so many frames at the start are all bad, the rest will be too.
@@ -48,6 +48,12 @@ impl ThermalVideo {
         };
         video.refuse_if_all_broken()?;
         Ok(video)
+    }
+
+    /// Reads an array of `(T, H, W)` as [`ThermalVideo::open`] reads one in a `.npy` file.
+    pub fn from_array(array: LazyArray) -> Result<Self> {
+        let (header, bytes) = array.open()?;
+        Array::with_header(LazyArray::name(), header, bytes)?.into_video(None)
     }
 
     /// Whether this is a thermal video rather than spikes, if it is either. An array of bytes is left to spikes.
