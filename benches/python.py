@@ -4,7 +4,6 @@ Run it in an environment that has a release build of spikeglow[dask], after `car
 """
 
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -12,9 +11,12 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import spikeglow
+import spikeglow.dask
+from spikeglow._zarr_command import connected
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -25,9 +27,8 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def run(*words: object, threads: int = 2) -> None:
-    environment = {**os.environ, "RAYON_NUM_THREADS": str(threads)}
-    subprocess.run(list(map(str, words)), env=environment, check=True, stderr=subprocess.DEVNULL)
+def run(*words: object) -> None:
+    subprocess.run(list(map(str, words)), check=True, stderr=subprocess.DEVNULL)
 
 
 def record(path: Path, size: str, cfa: str, repeats: int) -> None:
@@ -68,16 +69,20 @@ def on_a_clip(_: Path) -> bool:
 
 
 def on_a_cluster(folder: Path) -> bool:
-    """Both are whole processes, so the cluster's start and end count."""
-    path, store = folder / "long.dat", folder / "long.zarr"
-    record(path, "400x250", "none", 1200)
-    options = {"size": "400x250", "frames": "::8", "backend": "cpu"}
-    code = f"import spikeglow.dask; spikeglow.dask.to_zarr({str(path)!r}, {str(store)!r}, **{options})"
-    alone = seconds(lambda: run(sys.executable, "-c", code))
-    shutil.rmtree(store)
-    words = [path, "-o", store, "--workers=2", *(f"--{name}={value}" for name, value in options.items())]
-    cluster = seconds(lambda: run(Path(sys.executable).with_name("spikeglow-zarr"), *words, threads=1))
-    print(f"Zarr: one process of two threads {alone:.1f} s, two workers of one thread {cluster:.1f} s")
+    """A cluster's start is paid once, however long the archive, so it is timed apart."""
+    path = folder / "long.dat"
+    record(path, "400x250", "none", 160)
+
+    def write(name: str, client: object) -> float:
+        options = {"size": "400x250", "frames": "::8", "backend": "cpu", "chunk": 320, "client": client}
+        return seconds(lambda: spikeglow.dask.to_zarr(path, folder / name, **options))
+
+    began = time.perf_counter()
+    with mock.patch.dict(os.environ, RAYON_NUM_THREADS="1"), connected(None, 2) as client:
+        client.run(spikeglow.dask.reconstruct, path, size="400x250", backend="cpu")
+        start = time.perf_counter() - began
+        cluster, alone = write("many.zarr", client), write("one.zarr", None)
+    print(f"Zarr: one process of two threads {alone:.2f} s, two workers of one {cluster:.2f} s after {start:.1f} s")
     return cluster < 1.25 * alone
 
 

@@ -42,6 +42,12 @@ def images(clip):
     return spikeglow.reconstruct(clip.spikes)
 
 
+@pytest.fixture(scope="session")
+def long(photo):
+    """Several times as long as a method's margins."""
+    return spikeglow.simulate(photo, cfa="none", length=1500, pan=(0.1, 0.05)).spikes
+
+
 @pytest.fixture
 def dat(clip, tmp_path):
     return save_dat(tmp_path / "car.dat", clip.spikes)

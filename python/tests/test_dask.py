@@ -32,16 +32,16 @@ def test_the_cluster_listens_on_loopback_only(client):
 
 
 @pytest.mark.parametrize("scheduler", ["threads", "distributed"])
-def test_chunks_read_their_own_margins(client, dat, clip, images, scheduler):
-    lazy = spikeglow.dask.reconstruct(dat, chunk=37)
-    assert lazy.chunks == ((37,) * 8 + (4,), (48,), (64,))
-    assert_array_equal(lazy.compute(scheduler=scheduler), images, strict=True)
+def test_chunks_read_their_own_margins(client, long, clip, tmp_path, scheduler):
+    lazy = spikeglow.dask.reconstruct(save_dat(tmp_path / "a.dat", long), chunk=187)
+    assert lazy.chunks == ((187,) * 8 + (4,), (48,), (64,))
+    assert_array_equal(lazy.compute(scheduler=scheduler), spikeglow.reconstruct(long), strict=True)
     options = {"cfa": "rggb", "frames": slice(5, None, 40), "method": "guided"}
     lazy = spikeglow.dask.reconstruct(clip.spikes, chunk=3, **options)
     assert_array_equal(lazy.compute(scheduler=scheduler), spikeglow.reconstruct(clip.spikes, **options))
 
 
-def test_a_worker_killed_while_writing_changes_no_byte(client, dat, images, tmp_path):
+def test_a_worker_killed_while_writing_changes_no_byte(client, long, tmp_path):
     def die_in_the_third_write(mark):
         replace, writes = pathlib.Path.replace, []
 
@@ -55,8 +55,9 @@ def test_a_worker_killed_while_writing_changes_no_byte(client, dat, images, tmp_
 
         pathlib.Path.replace = dying
 
+    dat, images = save_dat(tmp_path / "a.dat", long), spikeglow.reconstruct(long)
     client.run(die_in_the_third_write, tmp_path / "died")
-    assert to_zarr(dat, tmp_path / "many", chunk=10, client=client) == to_zarr(dat, tmp_path / "one", chunk=10) == 30
+    assert to_zarr(dat, tmp_path / "many", chunk=50, client=client) == to_zarr(dat, tmp_path / "one", chunk=50) == 30
     assert (tmp_path / "died").exists()
     assert files_of(tmp_path / "many") == files_of(tmp_path / "one")
     assert_array_equal(zarr.open_array(tmp_path / "many")[:], images)

@@ -170,12 +170,13 @@ def test_a_tagged_stream_is_read_in_any_order(tmp_path):
     assert np.packbits(recording[frames, 999, :8], bitorder="little").tolist() == [frame + 1 for frame in frames]
 
 
-def test_a_stream_gives_the_same_images(dat, clip, images):
-    arrays, raw, stored = Reconstructor(), Reconstructor(size=(64, 48)), dat.read_bytes()
-    parts = [arrays.push(clip.spikes[0]), arrays.push(clip.spikes[1:250], wait=True)]
+def test_a_stream_gives_the_same_images(long, tmp_path):
+    images, stored = reconstruct(long), save_dat(tmp_path / "a.dat", long).read_bytes()
+    arrays, raw = Reconstructor(), Reconstructor(size=(64, 48))
+    parts = [arrays.push(long[0]), arrays.push(long[1:750], wait=True)]
     with pytest.raises(ValueError, match="other than"):
-        arrays.push(clip.spikes * 3)
-    parts += [arrays.push(clip.spikes[250:]), arrays.finish()]
+        arrays.push(long * 3)
+    parts += [arrays.push(long[750:]), arrays.finish()]
     assert len(parts[1]) > 0
     assert_array_equal(np.concatenate(parts), images)
     parts = [raw.push(stored[at : at + 9999]) for at in range(0, len(stored), 9999)]
