@@ -103,6 +103,8 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[Any]:
         scheduler_kwargs={"dashboard": False},
         # A worker holds one chunk, and has nothing to spill.
         memory_limit=0,
+        # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
+        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
         silence_logs=logging.CRITICAL,
     )
     with cluster, Client(cluster) as client:
