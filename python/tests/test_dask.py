@@ -47,7 +47,7 @@ def test_a_worker_killed_while_writing_changes_no_byte(client, long, tmp_path):
 
         def dying(draft, target):
             writes.append(target)
-            if len(writes) == 3:
+            if len(writes) == 3 and not mark.exists():
                 os.truncate(draft, 1000)
                 mark.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -61,7 +61,6 @@ def test_a_worker_killed_while_writing_changes_no_byte(client, long, tmp_path):
     assert (tmp_path / "died").exists()
     assert files_of(tmp_path / "many") == files_of(tmp_path / "one")
     assert_array_equal(zarr.open_array(tmp_path / "many")[:], images)
-    client.restart()
 
 
 def test_a_second_run_does_only_what_is_missing(dat, tmp_path):
