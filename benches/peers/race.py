@@ -1,0 +1,152 @@
+"""One job, timed through each of spikeglow's interfaces and beside what a user would otherwise run."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "target/release"
+# A job is repeated until it has run this long, or this often.
+ENOUGH_SECONDS, MOST_ROUNDS = 1.0, 7
+# How much slower than its floor a job may be, and still count as bound by it.
+FLOOR_MARGIN = 1.3
+
+
+@dataclass
+class Peer:
+    """Another way to do a job. It is timed from its input file on, with its imports done."""
+
+    name: str
+    run: Callable[[], Any]
+    # Writes what `run` gave, as only the command has to.
+    save: Callable[[Any], object] | None = None
+    # A peer that would take minutes does this share of the job.
+    share: float = 1.0
+
+
+@dataclass
+class Race:
+    """A job. Each interface that offers it is timed."""
+
+    command: Sequence[object] = ()
+    # One of examples/ and its arguments, less the back end.
+    rust: Sequence[object] = ()
+    # Takes the back end's name.
+    python: Callable[[str], object] | None = None
+    peers: Sequence[Peer] = ()
+    # The disk or the encoder alone, on the same bytes.
+    floor: Peer | None = None
+    # As a multiple of the fastest peer's speed.
+    target: float = 2.0
+    most_seconds: float = float("inf")
+    # False where `--backend` changes nothing.
+    uses_backend: bool = True
+    # True where a software adapter would take minutes.
+    is_long: bool = False
+
+
+# Inputs are made only for the races that run.
+Races = Mapping[str, Callable[[], Race]]
+
+
+@dataclass
+class Times:
+    """A race's median seconds."""
+
+    ours: dict[str, float] = field(default_factory=dict)
+    peer: str = ""
+    peer_seconds: float = 0.0
+    speed_up: float | None = None
+    floor_seconds: float | None = None
+
+
+def command(*words: object, backend: str = "cpu") -> None:
+    words = (PROGRAMS / "spikeglow", *words, "--backend", backend)
+    done = subprocess.run(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+
+
+def example(name: object, *words: object, backend: str) -> float:
+    """The seconds that an example reports, which leave out its start and its engine's."""
+    words = (PROGRAMS / "examples" / str(name), *words, backend)
+    return float(subprocess.check_output(list(map(str, words)), text=True).split()[-2])
+
+
+def elapsed(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def median(measure: Callable[[], float]) -> float:
+    start, rounds = time.perf_counter(), [measure()]
+    while time.perf_counter() - start < ENOUGH_SECONDS and len(rounds) < MOST_ROUNDS:
+        rounds.append(measure())
+    return statistics.median_low(rounds)
+
+
+def seconds(job: Callable[[], object]) -> float:
+    return median(partial(elapsed, job))
+
+
+@cache
+def script_start() -> float:
+    """The least that a script pays to stand in for a command."""
+    return seconds(partial(subprocess.check_call, [sys.executable, "-c", "import numpy"]))
+
+
+def time_ours(race: Race, backend: str, interfaces: Sequence[str]) -> dict[str, float]:
+    measures: dict[str, Callable[[], float]] = {}
+    if race.command:
+        measures["command"] = partial(elapsed, partial(command, *race.command, backend=backend))
+    if race.rust:
+        measures["rust"] = partial(example, *race.rust, backend=backend)
+    if race.python:
+        measures["python"] = partial(elapsed, partial(race.python, backend))
+    return {name: median(measure) for name, measure in measures.items() if name in interfaces}
+
+
+def time_peer(peer: Peer) -> tuple[float, float]:
+    """Seconds for the whole job as a call, and as a script that saves its result."""
+    kept: dict[str, object] = {}
+    call = seconds(lambda: kept.update(result=peer.run())) / peer.share
+    saving = seconds(partial(peer.save, kept["result"])) / peer.share if peer.save else 0
+    return call, script_start() + call + saving
+
+
+def run(race: Race, interfaces: Sequence[str]) -> Times:
+    """The speed-up is that of the interface that does worst against the fastest peer."""
+    times = Times(time_ours(race, "cpu", interfaces))
+    if race.peers and times.ours:
+        (call, script), times.peer = min((time_peer(peer), peer.name) for peer in race.peers)
+        times.peer_seconds = script if list(times.ours) == ["command"] else call
+        times.speed_up = min((script if name == "command" else call) / own for name, own in times.ours.items())
+    if race.floor:
+        times.floor_seconds = seconds(race.floor.run) / race.floor.share
+    return times
+
+
+def verdict(race: Race, times: Times) -> tuple[bool, str]:
+    slowest = max(times.ours.values())
+    if slowest > race.most_seconds:
+        return False, f"**over {race.most_seconds:g} s**"
+    if times.speed_up is None:
+        return True, ""
+    if times.speed_up >= race.target:
+        return True, f"{times.speed_up:.1f}" if times.speed_up < 10 else f"{times.speed_up:.0f}"
+    if race.floor and times.floor_seconds and slowest <= FLOOR_MARGIN * times.floor_seconds:
+        return True, f"{times.speed_up:.1f}; {race.floor.name} alone takes {milliseconds(times.floor_seconds)}"
+    return False, f"**{times.speed_up:.1f}, short of {race.target:g}**"
+
+
+def milliseconds(time: float | None) -> str:
+    if not time:
+        return ""
+    return f"{1e3 * time:.1f}" if time < 0.01 else f"{float(f'{1e3 * time:.3g}'):,.0f}"

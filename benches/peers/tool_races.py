@@ -1,0 +1,5 @@
+"""Races."""
+
+from race import Races
+
+RACES: Races = {}
