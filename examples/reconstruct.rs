@@ -1,6 +1,6 @@
-//! Reconstructs a recording, and prints the mean rate of its images' first pixels.
+//! Reconstructs recordings, and prints the mean rate of each one's top left pixel.
 //!
-//! `cargo run --release --example reconstruct -- car.dat --method tfi --frames 0:100 cpu`
+//! `cargo run --release --example reconstruct -- --method tfi --frames 0:100 car.dat cpu`
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -11,8 +11,8 @@ use spikeglow::{Backend, Engine, Error, Frames, Method, Reconstructor, Settings}
 
 #[derive(Parser)]
 struct Args {
-    input: PathBuf,
-    #[arg(default_value = "auto")]
+    #[arg(required = true)]
+    inputs: Vec<PathBuf>,
     backend: Backend,
     #[arg(long, default_value = "fusion")]
     method: Method,
@@ -23,21 +23,21 @@ struct Args {
 }
 
 fn main() -> Result<(), Error> {
-    let Args { input, backend, method, frames, open } = Args::parse();
-    let engine = Engine::new(backend)?;
-    let start = Instant::now();
-
-    let mut recording = Recording::open(&input, &open)?;
-    let settings =
-        Settings { method, cfa: recording.cfa()?, frames: frames.unwrap_or(Frames::ALL), ..Settings::default() };
-    let (mut count, mut sum) = (0, 0.0);
-    Reconstructor::new(&engine, recording.layout(), &settings)?.run(&mut recording, |images| {
-        for (_frame, bytes) in images.iter() {
-            count += 1;
-            sum += bytemuck::pod_read_unaligned::<f32>(&bytes[..4]);
-        }
-        Ok::<_, Error>(())
-    })?;
-    println!("a mean rate of {} over {count} images, in {} s", sum / count as f32, start.elapsed().as_secs_f64());
+    let Args { inputs, backend, method, frames, open } = Args::parse();
+    let (engine, frames) = (Engine::new(backend)?, frames.unwrap_or(Frames::ALL));
+    for input in inputs {
+        let start = Instant::now();
+        let mut recording = Recording::open(&input, &open)?;
+        let settings = Settings { method, cfa: recording.cfa()?, frames, ..Settings::default() };
+        let (mut count, mut sum) = (0, 0.0);
+        Reconstructor::new(&engine, recording.layout(), &settings)?.run(&mut recording, |images| {
+            for (_frame, bytes) in images.iter() {
+                count += 1;
+                sum += bytemuck::pod_read_unaligned::<f32>(&bytes[..4]);
+            }
+            Ok::<_, Error>(())
+        })?;
+        println!("a mean rate of {} over {count} images, in {} s", sum / count as f32, start.elapsed().as_secs_f64());
+    }
     Ok(())
 }

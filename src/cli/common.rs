@@ -27,6 +27,15 @@ impl Compute {
         Ok(engine)
     }
 
+    /// Opens the engine on another thread, as a driver takes a while to load. It isn't announced.
+    pub fn engine_during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(Engine, T)> {
+        std::thread::scope(|scope| {
+            let opening = scope.spawn(|| Engine::new(self.backend));
+            let done = work()?;
+            Ok((opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, done))
+        })
+    }
+
     /// Says what `auto` took.
     pub fn announce(&self, engine: &Engine) {
         log::log!(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use spikeglow::io::{Crop, Evidence, OpenOptions, Output, OutputKind, OutputOptions, Recording, Sheet, read_flo};
 use spikeglow::{
-    Encoding, Engine, FlowPlanes, FlowSource, Frames, Guided, Levels, Method, Reconstructor, Settings, Side, Tone,
+    Encoding, FlowPlanes, FlowSource, Frames, Guided, Levels, Method, Reconstructor, Settings, Side, Tone,
 };
 
 use crate::cli::common::{Compute, Tuning, numbers, progress, refuse_overwriting, warn_of_damage};
@@ -131,15 +131,19 @@ impl Args {
         let inputs = [&self.input].into_iter().chain(&self.tuning.calibration).chain(&self.guided.flow);
         // Pictures may go into the folder that the spikes are in.
         inputs.filter(|_| kind != OutputKind::Folder).try_for_each(|input| refuse_overwriting(input, &self.output))?;
-        let mut recording = Recording::open(&self.input, &self.open)?;
-        let (cfa, frames) = (recording.cfa()?, self.frames.unwrap_or(Frames::ALL));
-        let frames = recording.length().map_or(Ok(frames), |length| frames.within(length))?;
-        let encoding = if kind == OutputKind::Array { Encoding::Rates } else { self.look.encoding(&mut recording)? };
+        let open = || {
+            let mut recording = Recording::open(&self.input, &self.open)?;
+            let (cfa, frames) = (recording.cfa()?, self.frames.unwrap_or(Frames::ALL));
+            let frames = recording.length().map_or(Ok(frames), |length| frames.within(length))?;
+            let encoding =
+                if kind == OutputKind::Array { Encoding::Rates } else { self.look.encoding(&mut recording)? };
+            anyhow::Ok((recording, cfa, frames, encoding))
+        };
+        let (engine, (mut recording, cfa, frames, encoding)) = compute.engine_during(open)?;
         let guided = self.guided.settings(&self.method)?;
         let settings =
             Settings { cfa, frames, guided, encoding, batch: self.batch, ..self.tuning.settings(&self.method)? };
 
-        let engine = Engine::new(compute.backend)?;
         let reconstructor = Reconstructor::new(&engine, recording.layout(), &settings)?;
         let mut sheet = Sheet::new(reconstructor.image_layout(), self.crop, &settings.methods())?;
         let mut output = Output::create(&self.output, sheet.layout(), frames.count(), &self.formats)?;

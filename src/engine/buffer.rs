@@ -4,22 +4,17 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use memmap2::MmapMut;
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::{Device, Engine, gpu};
+use super::{Device, Engine, Pages, gpu};
 use crate::{Error, Result};
 
-/// A CPU buffer. Pages come aligned and zeroed, and cost nothing until they are touched.
-pub struct HostMemory(RwLock<MmapMut>);
+/// A CPU buffer.
+pub struct HostMemory(RwLock<Pages>);
 
 impl HostMemory {
-    fn new(bytes: usize) -> std::io::Result<Self> {
-        let pages = MmapMut::map_anon(bytes)?;
-        // Only a hint: huge pages save most page faults and TLB misses.
-        #[cfg(target_os = "linux")]
-        let _ = pages.advise(memmap2::Advice::HugePage);
-        Ok(Self(RwLock::new(pages)))
+    pub fn replace(&self, pages: Pages) {
+        *self.0.write() = pages;
     }
 
     pub fn lock(&self, write: bool) -> Locked<'_> {
@@ -29,8 +24,8 @@ impl HostMemory {
 
 /// A CPU buffer that a kernel is using.
 pub enum Locked<'a> {
-    Read(RwLockReadGuard<'a, MmapMut>),
-    Write(RwLockWriteGuard<'a, MmapMut>),
+    Read(RwLockReadGuard<'a, Pages>),
+    Write(RwLockWriteGuard<'a, Pages>),
 }
 
 impl Locked<'_> {
@@ -83,6 +78,11 @@ impl<T> Buffer<T> {
     pub fn len(&self) -> usize {
         self.len
     }
+
+    /// An empty buffer takes one element, as a device has no smaller ones.
+    pub(super) fn bytes(&self) -> usize {
+        self.len.max(1) * size_of::<T>()
+    }
 }
 
 impl Buffer<f32> {
@@ -121,22 +121,22 @@ impl Engine {
         self.ledger.update(|costs| costs.allocations += 1);
         let raw = match &self.device {
             Device::Gpu(gpu) => RawBuffer::Device(gpu.storage(bytes)?),
-            Device::Cpu(cpu) => {
-                let memory = HostMemory::new(bytes).map_err(|cause| {
-                    Error::Device(format!("can't allocate {bytes} bytes: {cause}; free memory or lower the batch size"))
-                })?;
-                if cpu.checker.is_some() {
-                    memory.lock(true).write().fill(u8::MAX);
-                }
-                RawBuffer::Host(Arc::new(memory))
-            }
+            Device::Cpu(_) => RawBuffer::Host(Arc::new(HostMemory(RwLock::new(self.pages(bytes)?)))),
         };
         Ok(Buffer { raw, len, element: PhantomData })
     }
 
+    pub(super) fn pages(&self, bytes: usize) -> Result<Pages> {
+        let mut pages = self.pool.take(bytes)?;
+        if matches!(&self.device, Device::Cpu(cpu) if cpu.checker.is_some()) {
+            pages.fill(u8::MAX);
+        }
+        Ok(pages)
+    }
+
     pub(super) fn read_back<T>(&self, buffer: &Buffer<T>) -> Result<ReadBack> {
         let staging = match &self.device {
-            Device::Gpu(gpu) => Some(gpu::Staging::new(gpu, buffer.len.max(1) * size_of::<T>())?),
+            Device::Gpu(gpu) => Some(gpu::Staging::new(gpu, buffer.bytes())?),
             Device::Cpu(_) => None,
         };
         Ok(ReadBack { source: buffer.raw(), staging })

@@ -7,17 +7,15 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::RawBuffer;
 use super::check::Checker;
 use super::costs::{KernelCost, Ledger};
 use super::kernel::Dispatch;
+use super::{Pages, RawBuffer};
 use crate::{Error, Result};
 
-/// The allocator reuses smaller blocks itself.
-const WORTH_KEEPING: usize = 1 << 16;
-
 pub enum Command {
-    Upload(RawBuffer, Vec<u8>),
+    /// The pages take the place of the buffer's own, which saves a copy.
+    Upload(RawBuffer, Pages),
     Dispatch(Dispatch),
 }
 
@@ -36,8 +34,6 @@ struct Queue {
 pub struct Cpu {
     pool: rayon::ThreadPool,
     queue: Mutex<Queue>,
-    /// Used uploads' memory, which is quicker to fill than fresh pages.
-    spare: Mutex<Vec<Vec<u8>>>,
     pub checker: Option<Checker>,
 }
 
@@ -47,16 +43,7 @@ impl Cpu {
             .num_threads(threads)
             .build()
             .map_err(|cause| Error::Device(format!("can't start threads: {cause}; ask for fewer")))?;
-        Ok(Self { pool, queue: Mutex::default(), spare: Mutex::default(), checker })
-    }
-
-    pub fn upload(&self, buffer: RawBuffer, bytes: &[u8]) -> Command {
-        let mut copy = Vec::new();
-        if bytes.len() >= WORTH_KEEPING {
-            copy = self.spare.lock().pop().unwrap_or_default();
-        }
-        bytes.clone_into(&mut copy);
-        Command::Upload(buffer, copy)
+        Ok(Self { pool, queue: Mutex::default(), checker })
     }
 
     pub fn submit(self: &Arc<Self>, commands: Vec<Command>, ledger: Arc<Ledger>) -> Fence {
@@ -88,12 +75,7 @@ impl Cpu {
 
     fn run(&self, command: Command, ledger: &Ledger) -> Result<()> {
         match (command, &self.checker) {
-            (Command::Upload(buffer, bytes), _) => {
-                buffer.host().lock(true).write()[..bytes.len()].copy_from_slice(&bytes);
-                if bytes.len() >= WORTH_KEEPING {
-                    self.spare.lock().push(bytes);
-                }
-            }
+            (Command::Upload(buffer, pages), _) => buffer.host().replace(pages),
             (Command::Dispatch(dispatch), Some(checker)) => checker.run(&dispatch)?,
             (Command::Dispatch(dispatch), None) => {
                 let start = Instant::now();

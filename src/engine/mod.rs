@@ -6,6 +6,7 @@ mod costs;
 mod cpu;
 mod gpu;
 mod kernel;
+mod pages;
 mod recorder;
 mod slots;
 
@@ -16,6 +17,7 @@ pub use check::Disagreement;
 pub use costs::{Costs, KernelCost};
 pub use gpu::{Adapter, adapters};
 pub(crate) use kernel::{Interface, Kernel, Lanes, Shader, Tolerance};
+pub(crate) use pages::Pages;
 pub(crate) use recorder::Recorder;
 pub(crate) use slots::Slots;
 pub use wgpu;
@@ -41,11 +43,14 @@ enum Device {
 }
 
 /// An open back end. Clones share the device and its compiled shaders.
+///
+/// Keep one for many jobs: it holds up to 256 MiB of their host memory for reuse, which makes small ones much quicker.
 #[derive(Clone)]
 pub struct Engine {
     device: Device,
     buffer_limit: usize,
     ledger: Arc<costs::Ledger>,
+    pool: Arc<pages::Pool>,
 }
 
 impl Engine {
@@ -77,6 +82,7 @@ impl Engine {
 
     /// A CPU engine that poisons new buffers, and repeats each dispatch on `other` from the same input.
     /// [`Engine::disagreements`] then has the differences.
+    #[doc(hidden)]
     pub fn checked_against(other: &Self) -> Result<Self> {
         let cpu = cpu::Cpu::new(0, Some(check::Checker::new(other.clone())))?;
         Ok(Self::on(Device::Cpu(Arc::new(cpu))).with_buffer_limit(other.buffer_limit))
@@ -88,10 +94,11 @@ impl Engine {
             Device::Cpu(_) => i32::MAX as usize,
             Device::Gpu(gpu) => gpu.buffer_limit().min(i32::MAX as u64) as usize,
         };
-        Self { device, buffer_limit, ledger: Arc::default() }
+        Self { device, buffer_limit, ledger: Arc::default(), pool: Arc::default() }
     }
 
     /// Splits work as for an adapter whose buffers hold no more than `bytes`. Results stay the same.
+    #[doc(hidden)]
     pub fn with_buffer_limit(self, bytes: usize) -> Self {
         Self { buffer_limit: self.buffer_limit.min(bytes), ..self }
     }
@@ -106,7 +113,7 @@ impl Engine {
     }
 
     /// Each kernel's worst difference so far, on an engine from [`Engine::checked_against`].
-    pub fn disagreements(&self) -> Vec<Disagreement> {
+    pub(crate) fn disagreements(&self) -> Vec<Disagreement> {
         match &self.device {
             Device::Cpu(cpu) => cpu.checker.as_ref().map(check::Checker::worst).unwrap_or_default(),
             Device::Gpu(_) => Vec::new(),

@@ -6,8 +6,8 @@ use bytemuck::Pod;
 
 use super::costs::KernelCost;
 use super::kernel::Dispatch;
-use super::{Buffer, Device, Engine, Kernel, ReadBack, cpu, gpu};
-use crate::Result;
+use super::{Buffer, Device, Engine, Kernel, Pages, ReadBack, cpu, gpu};
+use crate::{Error, Result};
 
 enum Batch {
     Cpu(Arc<cpu::Cpu>, Vec<cpu::Command>),
@@ -18,6 +18,7 @@ enum Batch {
 pub struct Recorder {
     engine: Engine,
     batch: Batch,
+    error: Option<Error>,
 }
 
 impl Recorder {
@@ -26,19 +27,41 @@ impl Recorder {
             Device::Cpu(cpu) => Batch::Cpu(cpu.clone(), Vec::new()),
             Device::Gpu(gpu) => Batch::Gpu(Box::new(gpu::Encoder::new(gpu.clone(), engine.ledger.clone())?)),
         };
-        Ok(Self { engine: engine.clone(), batch })
+        Ok(Self { engine: engine.clone(), batch, error: None })
     }
 
-    /// Copies `data` to the start of `buffer`.
+    /// Copies `data` to the start of `buffer`. The rest of it becomes undefined.
     pub fn upload<T>(&mut self, buffer: &Buffer<T>, data: &[impl Pod]) {
         let bytes: &[u8] = bytemuck::cast_slice(data);
         if bytes.is_empty() {
             return;
         }
-        self.engine.ledger.update(|costs| costs.uploaded += bytes.len() as u64);
+        if let Batch::Gpu(encoder) = &mut self.batch {
+            self.engine.ledger.update(|costs| costs.uploaded += bytes.len() as u64);
+            return encoder.upload(&buffer.raw(), bytes);
+        }
+        match self.pages_for(buffer) {
+            Ok(mut pages) => {
+                pages[..bytes.len()].copy_from_slice(bytes);
+                self.upload_pages(buffer, pages, bytes.len());
+            }
+            Err(error) => self.error = Some(error),
+        }
+    }
+
+    /// Memory to fill and give to [`Recorder::upload_pages`].
+    pub fn pages_for<T>(&self, buffer: &Buffer<T>) -> Result<Pages> {
+        self.engine.pages(buffer.bytes())
+    }
+
+    /// Uploads the first `bytes` bytes, with no copy on the CPU.
+    pub fn upload_pages<T>(&mut self, buffer: &Buffer<T>, pages: Pages, bytes: usize) {
         match &mut self.batch {
-            Batch::Cpu(cpu, commands) => commands.push(cpu.upload(buffer.raw(), bytes)),
-            Batch::Gpu(encoder) => encoder.upload(&buffer.raw(), bytes),
+            Batch::Cpu(_, commands) => {
+                self.engine.ledger.update(|costs| costs.uploaded += bytes as u64);
+                commands.push(cpu::Command::Upload(buffer.raw(), pages));
+            }
+            Batch::Gpu(_) => self.upload(buffer, &pages[..bytes]),
         }
     }
 
@@ -62,6 +85,9 @@ impl Recorder {
     }
 
     pub(super) fn submit(&mut self) -> Result<Fence> {
+        if let Some(error) = self.error.take() {
+            return Err(error);
+        }
         Ok(match &mut self.batch {
             Batch::Cpu(cpu, commands) => Fence::Cpu(cpu.submit(std::mem::take(commands), self.engine.ledger.clone())),
             Batch::Gpu(encoder) => Fence::Gpu(encoder.submit()?),

@@ -28,7 +28,7 @@ pub struct Tile<'a> {
 /// Where a network's output goes.
 pub struct Outlet<'a> {
     pub planes: &'a Buffer<f32>,
-    /// The planes that the output is a change to. For `net`, a further one scales the change.
+    /// The planes that the output is a change to. A scaled task has one more.
     pub bases: Option<&'a Buffer<f32>>,
     pub limits: [f32; 2],
 }
@@ -103,7 +103,7 @@ impl Network {
                 channels: self.task().channels(),
                 gain: self.task().gain(),
                 based: outlet.bases.is_some().into(),
-                scaled: (outlet.bases.is_some() && self.task() == Task::Net).into(),
+                scaled: (outlet.bases.is_some() && self.task().is_scaled()).into(),
             };
             let tile = &self.tensors[shapes.len() - 1];
             recorder.run(kernel, scatter::Buffers { tile, bases: outlet.bases.unwrap_or(tile), planes: outlet.planes });

@@ -60,6 +60,11 @@ impl Task {
         if let Self::Net | Self::Ssl { colour: true } = self { 3 } else { 1 }
     }
 
+    /// Whether the output is also multiplied by a plane that follows its bases.
+    pub(crate) fn is_scaled(self) -> bool {
+        self == Self::Net
+    }
+
     /// What the output is multiplied by, so that the network's own numbers are near 1.
     pub fn gain(self) -> f32 {
         match self {

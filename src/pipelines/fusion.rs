@@ -147,36 +147,7 @@ impl Fusion {
         let refine = refine::Refine { grid, cells, out: self.keyframes.from(first), motion_ring, count, channels };
         recorder.run(refine, refine::Buffers { merged, motions, keyframes: &self.keyframes.buffer });
     }
-}
 
-fn word_of(keyframe: i64) -> i64 {
-    (keyframe - 1).max(0) / KEYFRAMES_IN_WORD
-}
-
-impl Pipeline for Fusion {
-    fn reach(&self) -> i64 {
-        // To the further keyframe, its last exposure, and the spikes around that.
-        8 + 4 * SIDE + Estimator::Interval.reach()
-    }
-
-    fn words_in_use(&self) -> usize {
-        // A run's own, and the next for its exposures. A sparse run needs the one before too.
-        3
-    }
-
-    fn record(&mut self, recorder: &mut Recorder, history: &mut History, run: Run, images: &Buffer<u32>) -> Result<()> {
-        self.key(recorder, history, keyframes_of(run));
-        self.tween(recorder, history, run, FADE, images);
-        Ok(())
-    }
-}
-
-/// The keyframes that a run's images are warped from.
-pub fn keyframes_of(run: Run) -> Range<i64> {
-    run.first / 8..run.last() / 8 + 2
-}
-
-impl Fusion {
     pub fn motions(&self) -> &Band<f32> {
         &self.flow.motions
     }
@@ -233,4 +204,31 @@ impl Fusion {
             );
         }
     }
+}
+
+fn word_of(keyframe: i64) -> i64 {
+    (keyframe - 1).max(0) / KEYFRAMES_IN_WORD
+}
+
+impl Pipeline for Fusion {
+    fn reach(&self) -> i64 {
+        // To the further keyframe, its last exposure, and the spikes around that.
+        8 + 4 * SIDE + Estimator::Interval.reach()
+    }
+
+    fn words_in_use(&self) -> usize {
+        // A run's own, and the next for its exposures. A sparse run needs the one before too.
+        3
+    }
+
+    fn record(&mut self, recorder: &mut Recorder, history: &mut History, run: Run, images: &Buffer<u32>) -> Result<()> {
+        self.key(recorder, history, keyframes_of(run));
+        self.tween(recorder, history, run, FADE, images);
+        Ok(())
+    }
+}
+
+/// The keyframes that a run's images are warped from.
+pub fn keyframes_of(run: Run) -> Range<i64> {
+    run.first / 8..run.last() / 8 + 2
 }

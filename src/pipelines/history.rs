@@ -3,6 +3,7 @@
 use super::correction::Correction;
 use crate::engine::{Buffer, Recorder};
 use crate::frames::Run;
+use crate::io::Recording;
 use crate::kernels::spike::{accumulate, interval, neighbours, pack};
 use crate::kernels::{Band, Grid, PlaneRing};
 use crate::{Engine, FrameLayout, Orientation, Result};
@@ -72,9 +73,23 @@ impl History {
 
     /// Adds the stored frames of one word. Only a recording's last word may be short.
     pub fn append(&mut self, recorder: &mut Recorder, frames: &[u8]) {
-        let FrameLayout { row_bits, orientation, .. } = self.layout;
-        let count = (frames.len() / self.layout.bytes()) as u32;
         recorder.upload(&self.upload, frames);
+        self.pack(recorder, (frames.len() / self.layout.bytes()) as u32);
+    }
+
+    /// Adds a recording's next word, and tells whether it was whole.
+    pub fn read(&mut self, recorder: &mut Recorder, recording: &mut Recording) -> Result<bool> {
+        let (mut pages, bytes) = (recorder.pages_for(&self.upload)?, self.layout.bytes());
+        let frames = recording.read(self.end as u64, &mut pages[..WORD as usize * bytes])?;
+        if frames > 0 {
+            recorder.upload_pages(&self.upload, pages, frames * bytes);
+            self.pack(recorder, frames as u32);
+        }
+        Ok(frames == WORD as usize)
+    }
+
+    fn pack(&mut self, recorder: &mut Recorder, count: u32) {
+        let FrameLayout { row_bits, orientation, .. } = self.layout;
         for band in &self.words.bands {
             let pack = pack::Pack {
                 grid: self.grid,

@@ -187,11 +187,7 @@ pub fn net_inputs(engine: &Engine, recording: &mut Recording, keyframes: &[u32])
     let (grid, mut recorder) = (Grid::new(layout.size), Recorder::new(engine)?);
     let correction = Correction::new(engine, &mut recorder, layout.size, cfa, None)?;
     let mut history = History::new(engine, layout, length / 2, 7, correction)?;
-    let mut word = vec![0; WORD as usize * layout.bytes()];
-    for first in (0..length as u64).step_by(WORD as usize) {
-        let frames = recording.read(first, &mut word)?;
-        history.append(&mut recorder, &word[..frames * layout.bytes()]);
-    }
+    while history.read(&mut recorder, recording)? {}
     let mut describer = Describer::new(engine, grid, cfa)?;
     let mut fusion = Fusion::new(engine, describer.target)?;
     let inputs = |key| {

@@ -9,7 +9,7 @@ use super::net::Net;
 use super::ssl::Ssl;
 use super::{History, Pipeline, Target};
 use crate::engine::{Recorder, Slots};
-use crate::error::require;
+use crate::error::{bad_input, require};
 use crate::frames::Run;
 use crate::images::Place;
 use crate::io::Recording;
@@ -168,21 +168,24 @@ impl Reconstructor {
         recording: &mut Recording,
         mut sink: impl FnMut(Images) -> Result<(), E>,
     ) -> Result<(), E> {
+        if recording.layout().bytes() != self.frame_bytes {
+            return Err(
+                bad_input!("the recording has frames of another size; make the reconstructor with its layout").into()
+            );
+        }
+        self.partial.clear();
         if let Some(length) = recording.length() {
             self.left = self.left.within(length)?;
         }
-        let mut word = vec![0; self.word_bytes()];
         while let Some(needed) = self.first_needed() {
             self.history.end = self.history.end.max(needed);
-            let frames = recording.read(self.history.end as u64, &mut word)?;
-            if frames < WORD as usize {
+            if !self.history.read(&mut self.recorder, recording)? {
                 if let Some(length) = recording.length() {
                     self.requested.within(length)?;
                 }
-                self.partial = word[..frames * self.frame_bytes].to_vec();
                 return self.finish(sink);
             }
-            self.push(&word, &mut sink)?;
+            self.submit_word(&mut sink)?;
         }
         self.wait(sink)
     }
@@ -202,7 +205,11 @@ impl Reconstructor {
             return Ok(());
         }
         self.history.append(&mut self.recorder, frames);
-        // Submitting each word keeps uploads from piling up before the first image.
+        self.submit_word(sink)
+    }
+
+    /// Submitting each word keeps uploads from piling up before the first image.
+    fn submit_word<E: From<Error>>(&mut self, sink: Sink<E>) -> Result<(), E> {
         if self.record_ready(self.history.end - self.reach, sink)? == 0 {
             self.submit(None, sink)?;
         }

@@ -148,13 +148,13 @@ impl<'a> Tiles<'a> {
         let blocks = array!(|half < 2| [stack(&rows[half], 0), stack(&rows[half], 4)]);
         let [along, down] = array!(|axis < 2| array!(|tap < 4| simd.float(shifts.weights[axis][tap][lane])));
         array!(|c < C| {
-                    let [left, right] = array!(|half < 2| {
-                        let [top, bottom] = array!(|k < 2| field::<S, C>(blocks[half][k], c));
-                        filter([top, top.slide::<4>(bottom), top.slide::<8>(bottom), top.slide::<12>(bottom)], &down)
-                    });
-                    let taps = [left, left.slide_within_blocks::<1>(right), left.slide_within_blocks::<2>(right), left.slide_within_blocks::<3>(right)];
-        to_rate::<S, C>(filter(taps, &along))
-                })
+            let [left, right] = array!(|half < 2| {
+                let [top, bottom] = array!(|k < 2| field::<S, C>(blocks[half][k], c));
+                filter([top, top.slide::<4>(bottom), top.slide::<8>(bottom), top.slide::<12>(bottom)], &down)
+            });
+            let (one, two) = (left.slide_within_blocks::<1>(right), left.slide_within_blocks::<2>(right));
+            to_rate::<S, C>(filter([left, one, two, left.slide_within_blocks::<3>(right)], &along))
+        })
     }
 
     /// 1 for each pixel of that tile that comes from within the plane, and nearly 0 for the others.
