@@ -61,9 +61,13 @@ class Spikes:
             for turn, first in enumerate(range(0, self.length, length)):
                 file.write(frames[:: (-1) ** turn][: self.length - first].tobytes())
 
+    def stored(self) -> np.ndarray:
+        """A row of bytes for each frame."""
+        return np.asarray(np.memmap(self.path, np.uint8, "r")).reshape(self.length, -1)
+
     def load(self, first: int = 0, count: int | None = None) -> np.ndarray:
         """Upright frames of 0 and 1, as NumPy reads them."""
-        stored = np.memmap(self.path, np.uint8, "r").reshape(self.length, -1)[first:][:count]
+        stored = self.stored()[first:][:count]
         bits = np.unpackbits(stored, axis=1, count=self.width * self.height, bitorder="little")
         return bits.reshape(-1, self.height, self.width)[:, ::-1]
 

@@ -1,6 +1,5 @@
 """One job, timed through each of spikeglow's interfaces and beside what a user would otherwise run."""
 
-import statistics
 import subprocess
 import sys
 import time
@@ -13,7 +12,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "target/release"
 # A job is repeated until it has run this long, or this often.
-ENOUGH_SECONDS, MOST_ROUNDS = 1.0, 7
+ENOUGH_SECONDS, MOST_ROUNDS = 0.6, 9
+# A job that takes less than this runs at least twice, as the first round fills the page cache.
+TOO_LONG_TO_REPEAT = 4.0
 # How much slower than its floor a job may be, and still count as bound by it.
 FLOOR_MARGIN = 1.3
 
@@ -57,7 +58,7 @@ Races = Mapping[str, Callable[[], Race]]
 
 @dataclass
 class Times:
-    """A race's median seconds."""
+    """A race's seconds, each from its fastest round."""
 
     ours: dict[str, float] = field(default_factory=dict)
     peer: str = ""
@@ -85,15 +86,17 @@ def elapsed(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def median(measure: Callable[[], float]) -> float:
+def fastest(measure: Callable[[], float]) -> float:
     start, rounds = time.perf_counter(), [measure()]
-    while time.perf_counter() - start < ENOUGH_SECONDS and len(rounds) < MOST_ROUNDS:
+    while time.perf_counter() - start < (ENOUGH_SECONDS if len(rounds) > 1 else TOO_LONG_TO_REPEAT):
         rounds.append(measure())
-    return statistics.median_low(rounds)
+        if len(rounds) == MOST_ROUNDS:
+            break
+    return min(rounds)
 
 
 def seconds(job: Callable[[], object]) -> float:
-    return median(partial(elapsed, job))
+    return fastest(partial(elapsed, job))
 
 
 @cache
@@ -110,7 +113,7 @@ def time_ours(race: Race, backend: str, interfaces: Sequence[str]) -> dict[str, 
         measures["rust"] = partial(example, *race.rust, backend=backend)
     if race.python:
         measures["python"] = partial(elapsed, partial(race.python, backend))
-    return {name: median(measure) for name, measure in measures.items() if name in interfaces}
+    return {name: fastest(measure) for name, measure in measures.items() if name in interfaces}
 
 
 def time_peer(peer: Peer) -> tuple[float, float]:

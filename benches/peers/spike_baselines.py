@@ -48,14 +48,23 @@ def tfi_rates(spikes: np.ndarray) -> np.ndarray:
     return np.asarray(np.float32(1) / intervals(spikes))
 
 
-def tfi(spikes: np.ndarray, frame: int, colour: bool) -> np.ndarray:
-    gap = np.ones(spikes.shape[1:], np.uint8)
-    for side in (spikes[frame:], spikes[:frame][::-1]):
-        silent = np.ones_like(gap)
-        for fired in side:
+def tfi(stored: np.ndarray, frame: int, height: int, width: int) -> np.ndarray:
+    """One mosaic, from a file's frames. A pixel that is silent in the nearest 16 is searched alone, up to 256 away."""
+    gap = np.ones(height * width, np.uint16)
+    for side in (stored[frame:][:256], stored[:frame][::-1][:256]):
+        silent, count = np.full(side.shape[1], 255, np.uint8), np.zeros(len(gap), np.uint8)
+        for fired in side[:16]:
             silent &= ~fired
-            gap += silent
-    return developed(np.float32(1) / gap, colour)
+            count += np.unpackbits(silent, count=len(gap), bitorder="little")
+        gap += count
+        dark = np.flatnonzero(count == 16)
+        for first in range(16, len(side), 16):
+            is_silent = np.logical_and.accumulate(
+                side[first : first + 16, dark >> 3] >> (dark & 7).astype(np.uint8) & 1 == 0
+            )
+            gap[dark] += is_silent.sum(0, dtype=np.uint16)
+            dark = dark[is_silent[-1]]
+    return np.asarray(np.float32(1) / gap).reshape(height, width)[::-1]
 
 
 def tfp_rates(spikes: np.ndarray) -> np.ndarray:

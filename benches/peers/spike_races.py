@@ -39,7 +39,7 @@ def peer_methods(method: str) -> dict[str, Method]:
         case "tfp":
             return {"NumPy": baselines.tfp, "spikezoo": zoo_method("tfp/nets.py", "TFPModel")}
         case "tfi":
-            return {"NumPy": baselines.tfi, "spikezoo": zoo_method("tfi/nets.py", "TFIModel")}
+            return {"spikezoo": zoo_method("tfi/nets.py", "TFIModel")}
         case "guided" | "fusion":
             return {"OpenCV `guided`": baselines.guided}
         case _:
@@ -50,15 +50,31 @@ def save(rates: Any) -> None:
     np.save(scratch("peer.npy"), rates)
 
 
-def image_by_image(method: str, spikes: Spikes, frames: range, most: int) -> list[Peer]:
-    """Each peer reads only the 41 frames around an image, and makes no more than `most` images."""
-    chosen = [frame for frame in frames if 20 <= frame < spikes.length - 20][:most]
+def image_by_image(method: str, spikes: Spikes, frames: range) -> list[Peer]:
+    """A peer reads only the frames around an image. It makes one image, or a network a strip of one."""
+    frame, colour = frames[len(frames) // 2], spikes.cfa != "none"
+    rows = min(spikes.height, 256) if method in LEARNED else spikes.height
 
-    def run(reconstruct: Method) -> list[np.ndarray]:
-        return [reconstruct(spikes.load(frame - 20, 41), 20, spikes.cfa != "none") for frame in chosen]
+    def run(reconstruct: Method) -> np.ndarray:
+        return reconstruct(spikes.load(frame - 20, 41)[:, :rows], 20, colour)
 
-    peers = peer_methods(method).items()
-    return [Peer(name, partial(run, reconstruct), save, len(chosen) / len(frames)) for name, reconstruct in peers]
+    def tfi() -> np.ndarray:
+        return baselines.developed(baselines.tfi(spikes.stored(), frame, spikes.height, spikes.width), colour)
+
+    jobs: dict[str, Callable[[], object]] = {name: partial(run, peer) for name, peer in peer_methods(method).items()}
+    if method == "tfi":
+        jobs["NumPy"] = tfi
+    return [Peer(name, job, save, rows / spikes.height / len(frames)) for name, job in jobs.items()]
+
+
+def writing(images: int, spikes: Spikes) -> Peer:
+    image = np.ones(spikes.width * spikes.height * (1 if spikes.cfa == "none" else 3), np.float32)
+
+    def write() -> None:
+        with scratch("floor.npy").open("wb") as file:
+            file.writelines([image.data] * images)
+
+    return Peer("the disk", write)
 
 
 def rates(method: str, spikes: Spikes, frames: range, peers: list[Peer] | None = None, **rules: Any) -> Race:
@@ -70,7 +86,8 @@ def rates(method: str, spikes: Spikes, frames: range, peers: list[Peer] | None =
         command=[*words, "-o", scratch("rates.npy")],
         rust=[*words, *[spikes.path] * (4 if len(frames) == 1 and method not in LEARNED else 0)],
         python=lambda backend: spikeglow.reconstruct(spikes.path, backend=backend, **options),
-        peers=peers or image_by_image(method, spikes, frames, 20 if method in ("tfi", "tfp") else 1),
+        peers=peers or image_by_image(method, spikes, frames),
+        floor=writing(len(frames), spikes),
         **rules,
     )
 

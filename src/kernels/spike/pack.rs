@@ -22,6 +22,8 @@ impl Kernel for Pack {
     fn run(&self, Slices { frames, words }: Slices) {
         let Self { grid, rows, .. } = self;
         let (bytes, width): (&[u8], _) = (bytemuck::cast_slice(frames), grid.width as usize);
+        // The CPU follows far fewer streams than 32 on its own.
+        let ahead = (2 * self.row_bits as isize / 8).max(128) * if self.flip != 0 { -1 } else { 1 };
         each_row!(self.ring.bands_mut(words, grid, 1, *rows), grid.stride, |simd, y, out| {
             let y = rows[0] as usize + y;
             let row = self.row_bits as usize * if self.flip != 0 { grid.height as usize - 1 - y } else { y };
@@ -29,7 +31,10 @@ impl Kernel for Pack {
                 let (byte, shift) = ((row + x) / 8, ((row + x) % 8) as u32);
                 let mut block = [Words::splat(simd, 0); 32];
                 for (frame, bits) in block.iter_mut().enumerate().take(self.count as usize) {
-                    let stored = &bytes[frame * self.frame_bytes as usize + byte..][..BLOCK / 8 + 1];
+                    let at = frame * self.frame_bytes as usize + byte;
+                    prefetch(bytes, at.wrapping_add_signed(ahead));
+                    prefetch(out, BLOCK + frame * LANES);
+                    let stored = &bytes[at..][..BLOCK / 8 + 1];
                     let [low, high] = array!(|k < 2| Words::from_bytes(u8x64::from_slice(simd, &stored[k..][..64])));
                     *bits = (low >> shift) | (high << (8 - shift));
                 }
