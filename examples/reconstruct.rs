@@ -31,9 +31,9 @@ fn main() -> Result<(), Error> {
         let settings = Settings { method, cfa: recording.cfa()?, frames, ..Settings::default() };
         let (mut count, mut sum) = (0, 0.0);
         Reconstructor::new(&engine, recording.layout(), &settings)?.run(&mut recording, |images| {
-            for (_frame, bytes) in images.iter() {
+            for (_frame, rates) in images.rates()? {
                 count += 1;
-                sum += bytemuck::pod_read_unaligned::<f32>(&bytes[..4]);
+                sum += rates[0];
             }
             Ok::<_, Error>(())
         })?;

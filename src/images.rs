@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use bytemuck::Pod;
+
 use crate::error::require;
 use crate::frames::Run;
 use crate::kernels::Display;
@@ -115,10 +117,22 @@ impl<'a> Images<'a> {
 
     /// Each image's frame and bytes, with no padding. Resident images have none to show.
     pub fn iter(&self) -> impl Iterator<Item = (u64, Cow<'a, [u8]>)> + use<'a> {
+        self.unpadded()
+    }
+
+    /// Each image's frame and rates. Fails for images that are resident, or have another [`Encoding`].
+    pub fn rates(&self) -> Result<impl Iterator<Item = (u64, Cow<'a, [f32]>)> + use<'a>> {
+        let are_rates = self.layout.sample_bytes == 4 && self.device_buffer().is_none();
+        require!(are_rates, "these images aren't rates on the host; use Encoding::Rates, without `resident`");
+        Ok(self.unpadded())
+    }
+
+    fn unpadded<T: Pod>(&self) -> impl Iterator<Item = (u64, Cow<'a, [T]>)> + use<'a, T> {
         let ImageLayout { size, channels, sample_bytes } = self.layout;
-        let (pitch, row) = (self.layout.row_pitch(), (size.width * channels * sample_bytes) as usize);
-        let bytes = if let Place::Host(bytes) = self.place { bytes } else { &[] };
-        self.frames().zip(bytes.chunks_exact(self.layout.image_pitch()).map(move |image| match pitch == row {
+        let [pitch, row] = [self.layout.row_pitch(), (size.width * channels * sample_bytes) as usize]
+            .map(|bytes| bytes / size_of::<T>());
+        let samples: &[T] = if let Place::Host(bytes) = self.place { bytemuck::cast_slice(bytes) } else { &[] };
+        self.frames().zip(samples.chunks_exact(pitch * size.height as usize).map(move |image| match pitch == row {
             true => Cow::Borrowed(image),
             false => Cow::Owned(image.chunks_exact(pitch).map(|padded| &padded[..row]).collect::<Vec<_>>().concat()),
         }))

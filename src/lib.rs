@@ -14,7 +14,7 @@
 //!
 //! let mut rates: Vec<f32> = Vec::new();
 //! let mut keep = |images: Images| {
-//!     images.iter().for_each(|(_frame, bytes)| rates.extend(bytemuck::pod_collect_to_vec::<u8, f32>(&bytes)));
+//!     images.rates()?.for_each(|(_frame, image)| rates.extend_from_slice(&image));
 //!     Ok::<_, spikeglow::Error>(())
 //! };
 //! for frame in 0..100 {
@@ -31,6 +31,7 @@
 // The command line names the library as any other program does.
 extern crate self as spikeglow;
 
+#[doc(hidden)]
 pub mod bench;
 mod calibration;
 #[doc(hidden)]
@@ -49,7 +50,9 @@ pub mod sim;
 pub mod thermal;
 
 pub use calibration::Calibration;
-pub use engine::{Adapter, Backend, Costs, Disagreement, Engine, KernelCost, adapters, wgpu};
+pub use engine::{Adapter, Backend, Engine, adapters, wgpu};
+#[doc(hidden)]
+pub use engine::{Costs, Disagreement, KernelCost};
 pub use error::{Error, Result};
 pub use frames::Frames;
 pub use images::{Encoding, ImageLayout, Images, Tone};

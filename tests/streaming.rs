@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use common::*;
 use spikeglow::bench::{CHECK_SIZES, Clip, check};
 use spikeglow::metrics::psnr;
-use spikeglow::{Cfa, Engine, Error, Images, Method, Reconstructor, Settings, wgpu};
+use spikeglow::{Cfa, Encoding, Engine, Error, FrameLayout, Images, Method, Reconstructor, Settings, Tone, wgpu};
 
 /// Longer than any method's reach both ways, and odd in every dimension.
 static CLIP: LazyLock<Clip> = LazyLock::new(|| Clip::new(&CPU, size(45, 27), Cfa::Grbg, 811).unwrap());
@@ -73,7 +73,7 @@ fn pushing_odd_pieces_equals_reading_and_allocates_nothing() {
         let mut reconstructor = Reconstructor::new(&engine, CLIP.layout(), &settings).unwrap();
         engine.take_costs();
         let mut keep = |images: Images| {
-            pushed.extend(images.iter().map(|(_, bytes)| bytemuck::pod_collect_to_vec::<u8, f32>(&bytes)));
+            pushed.extend(images.rates()?.map(|(_, rates)| rates.into_owned()));
             Ok::<_, Error>(())
         };
         CLIP.bytes.chunks(1777).chain([&[1u8; 9][..]]).for_each(|piece| reconstructor.push(piece, &mut keep).unwrap());
@@ -140,6 +140,18 @@ fn a_device_lost_in_mid_stream_is_an_error() {
         Ok(())
     };
     assert!(matches!(reconstructor.run(&mut CLIP.recording(), lose), Err(Error::Device(_))));
+}
+
+#[test]
+fn a_recording_of_another_size_and_rates_of_bytes_are_errors() {
+    let (other, tfi) = (FrameLayout::plain(size(8, 8)), settings(Method::Tfi, Cfa::None, "0"));
+    let run = |layout, settings: &Settings| {
+        let reconstructor = Reconstructor::new(&CPU, layout, settings).unwrap();
+        reconstructor.run(&mut CLIP.recording(), |images| images.rates().map(drop)).unwrap_err().to_string()
+    };
+    assert!(run(other, &tfi).contains("another size"));
+    let encoding = Encoding::U8(Tone { gains: [1.0; 3], gamma: 1.0 });
+    assert!(run(CLIP.layout(), &Settings { encoding, ..tfi }).contains("aren't rates"));
 }
 
 #[test]

@@ -121,6 +121,7 @@ impl Engine {
     }
 
     /// Times each dispatch from now on, or stops. That slows a GPU a little. False if the device has no timestamps.
+    #[doc(hidden)]
     pub fn time_kernels(&self, on: bool) -> bool {
         let able = match &self.device {
             Device::Cpu(_) => true,
@@ -131,6 +132,7 @@ impl Engine {
     }
 
     /// What has been recorded since the last call.
+    #[doc(hidden)]
     pub fn take_costs(&self) -> Costs {
         self.ledger.take()
     }

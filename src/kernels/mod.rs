@@ -20,6 +20,7 @@ mod prelude {
     pub(crate) use crate::engine::{Kernel, Lanes, Tolerance};
 }
 
+mod bilinear_fill;
 mod grid;
 mod plane_ring;
 mod rows;

@@ -41,6 +41,7 @@ impl std::fmt::Debug for Weights {
 
 impl Weights {
     /// Takes a matrix for each layer, row after row, as [`Architecture::matrices`] describes them.
+    #[doc(hidden)]
     pub fn new(architecture: Architecture, matrices: Vec<Vec<f32>>) -> Result<Self> {
         let sizes = architecture.matrices()?.into_iter().map(|[rows, columns]| rows * columns);
         require!(sizes.eq(matrices.iter().map(Vec::len)), "its weights don't fit its layers");
@@ -52,16 +53,18 @@ impl Weights {
     }
 
     /// Its layers, and what it is for.
+    #[doc(hidden)]
     pub fn architecture(&self) -> &Architecture {
         &self.architecture
     }
 
     /// Each layer's matrix.
+    #[doc(hidden)]
     pub fn matrices(&self) -> &[Vec<f32>] {
         &self.matrices
     }
 
-    /// Reads what [`Weights::save`] wrote.
+    /// Reads what `spikeglow-train` wrote.
     pub fn load(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
         let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes));
@@ -97,6 +100,7 @@ impl Weights {
     }
 
     /// Writes safetensors, with the architecture and the format's version in the metadata.
+    #[doc(hidden)]
     pub fn save(&self, path: &Path) -> Result<()> {
         let (architecture, stored) = (serde_json::json!(self.architecture).to_string(), self.stored());
         let fields = [("format", FORMAT), ("version", VERSION), ("architecture", &architecture)];

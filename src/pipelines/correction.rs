@@ -19,6 +19,30 @@ pub struct Correction {
     indices: Vec<u32>,
 }
 
+/// Each pixel's word, and each stuck pixel's index with those of the nearer and the further pixel that stand in for it.
+fn tables(calibration: &Calibration, grid: Grid, cfa: Cfa) -> (Vec<u32>, Vec<[u32; 4]>) {
+    let (gains, darks) = (grid.pad(calibration.gain()), grid.pad(calibration.dark()));
+    let works = |index: &u32| gains[*index as usize] > 0.0;
+    let distances = || (1..=REACH).map(move |k| if cfa == Cfa::None { k } else { 2 * k });
+    let mut stuck = Vec::new();
+    let word = |index: u32| {
+        let (x, mut source) = (index % grid.stride, Some(index).filter(works));
+        if source.is_none() && x < grid.width {
+            let left = distances().filter(|&distance| distance <= x).map(|distance| index - distance).find(works);
+            let right =
+                distances().filter(|distance| x + distance < grid.width).map(|distance| index + distance).find(works);
+            let sides = [left, right];
+            source = sides.into_iter().flatten().min_by_key(|other| other.abs_diff(index));
+            let further = sides.into_iter().flatten().find(|&other| Some(other) != source);
+            stuck.extend(source.map(|nearer| [index, nearer, further.unwrap_or(nearer), 0]));
+        }
+        // A stuck pixel gets its neighbour's spikes, and so its neighbour's correction.
+        let (gain, dark) = source.map_or((1.0, 0.0), |source| (gains[source as usize], darks[source as usize]));
+        correct::correction(gain, dark)
+    };
+    ((0..grid.plane).map(word).collect(), stuck)
+}
+
 impl Correction {
     pub fn new(
         engine: &Engine,
@@ -28,41 +52,10 @@ impl Correction {
         calibration: Option<&Calibration>,
     ) -> Result<Self> {
         let grid = Grid::new(size);
-        let (mut words, mut stuck) = (Vec::new(), Vec::new());
-        if let Some(calibration) = calibration {
-            require!(
-                calibration.size() == size,
-                "the calibration is for {}, and the recording is {size}; use this camera's",
-                calibration.size()
-            );
-            let (gains, darks, step) =
-                (grid.pad(calibration.gain()), grid.pad(calibration.dark()), if cfa == Cfa::None { 1 } else { 2 });
-            for (index, x) in (0..grid.plane).map(|index| (index, index % grid.stride)) {
-                let works = |other: &u32| gains[*other as usize] > 0.0;
-                let mut source = Some(index).filter(works);
-                if source.is_none() && x < size.width {
-                    let distances = (1..=REACH).map(|k| k * step);
-                    let left = distances
-                        .clone()
-                        .filter(|&distance| distance <= x)
-                        .map(|distance| index - distance)
-                        .find(works);
-                    let right = distances
-                        .filter(|distance| x + distance < size.width)
-                        .map(|distance| index + distance)
-                        .find(works);
-                    let sides = || left.into_iter().chain(right);
-                    source = sides().min_by_key(|other| other.abs_diff(index));
-                    stuck
-                        .extend(source.map(|nearer| {
-                            [index, nearer, sides().find(|&other| other != nearer).unwrap_or(nearer), 0]
-                        }));
-                }
-                // A stuck pixel gets its neighbour's spikes, and so its neighbour's correction.
-                let (gain, dark) = source.map_or((1.0, 0.0), |source| (gains[source as usize], darks[source as usize]));
-                words.push(correct::correction(gain, dark));
-            }
+        if let Some(own) = calibration.map(Calibration::size) {
+            require!(own == size, "the calibration is for {own}, and the recording is {size}; use this camera's");
         }
+        let (words, stuck) = calibration.map(|calibration| tables(calibration, grid, cfa)).unwrap_or_default();
         let correction = Self {
             grid,
             words: engine.buffer(words.len())?,

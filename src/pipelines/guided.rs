@@ -2,9 +2,8 @@
 //! Reconstruction" (CVPR 2025).
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::flow::{DenseFlow, Effort, FlowField};
+use super::flow::{DenseFlow, Effort};
 use super::history::Estimator;
 use super::pyramid::Pyramid;
 use super::{History, Pipeline, Target};
@@ -14,7 +13,7 @@ use crate::frames::Run;
 use crate::kernels::image::{tone, view};
 use crate::kernels::spike::{borrow, follow, mean, own_colour};
 use crate::kernels::{Grid, PlaneRing};
-use crate::{Cfa, Engine, Result, Settings};
+use crate::{Cfa, Engine, FlowPlanes, FlowSource, Guided, Result, Settings, Side};
 
 /// Flow runs from an image's frame to this many frames before it, and after it.
 const FLOW_SPAN: i64 = 9;
@@ -22,65 +21,6 @@ const FLOW_SPAN: i64 = 9;
 const VIEW_REACH: i64 = 3;
 /// Each frame of the window is a plane in memory.
 const MAX_WINDOW: u32 = 255;
-
-/// Before an image's frame, or after it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Side {
-    Before = -1,
-    After = 1,
-}
-
-/// Where `guided` gets its motion.
-#[derive(Clone, Default)]
-pub enum FlowSource {
-    /// A flow to 9 frames before and one to 9 after, with motion linear in time on each side.
-    #[default]
-    Linear,
-    /// A flow to every frame of the window.
-    PerFrame,
-    /// As `Linear`, with the caller's flows for each frame and side.
-    Given(Arc<dyn Fn(u64, Side) -> Result<FlowField> + Send + Sync>),
-}
-
-/// What `guided` estimates flow on, for a colour sensor.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum FlowPlanes {
-    /// The colours together.
-    #[default]
-    Together,
-    /// Each colour, with the three flows averaged, as in the paper.
-    PerColour,
-    /// As `PerColour`, but working from half-size planes: an ablation.
-    PerColourHalfSize,
-}
-
-/// The variants of `guided`, the paper's ablations among them.
-#[derive(Clone)]
-pub struct Guided {
-    /// Where motion comes from.
-    pub flow: FlowSource,
-    /// What flow is estimated on.
-    pub planes: FlowPlanes,
-    /// Warps `tfp` of this window in place of `tfi`.
-    pub tfp_window: Option<u32>,
-    /// Whether a pixel borrows its missing colours from other moments.
-    pub temporal_search: bool,
-    /// Whether colours that no moment supplied are interpolated, or left black.
-    pub spatial_fill: bool,
-}
-
-impl Default for Guided {
-    fn default() -> Self {
-        Self {
-            flow: FlowSource::Linear,
-            planes: FlowPlanes::Together,
-            tfp_window: None,
-            temporal_search: true,
-            spatial_fill: true,
-        }
-    }
-}
 
 /// The pyramids of one instant: one for each picture that flow is estimated on.
 struct Instant {

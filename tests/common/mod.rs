@@ -30,7 +30,7 @@ pub fn reconstruct(engine: &Engine, mut recording: Recording, settings: &Setting
     let reconstructor = Reconstructor::new(engine, recording.layout(), settings).unwrap();
     reconstructor
         .run(&mut recording, |images| {
-            found.extend(images.iter().map(|(_, bytes)| bytemuck::pod_collect_to_vec(&bytes)));
+            found.extend(images.rates()?.map(|(_, rates)| rates.into_owned()));
             Ok::<_, Error>(())
         })
         .unwrap();

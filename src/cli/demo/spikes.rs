@@ -40,8 +40,8 @@ pub fn run(engine: &Engine, folder: &Path) -> Result<()> {
         let settings = Settings { method, cfa: Cfa::Rggb, frames, ..Settings::default() };
         let (start, mut rates) = (Instant::now(), Vec::new());
         Reconstructor::new(engine, clip.layout(), &settings)?.run(&mut clip.recording(), |images| {
-            if let Some((_, bytes)) = images.iter().find(|(frame, _)| *frame == SHOWN) {
-                rates = bytemuck::pod_collect_to_vec(&bytes);
+            if let Some((_, shown)) = images.rates()?.find(|(frame, _)| *frame == SHOWN) {
+                rates = shown.into_owned();
             }
             anyhow::Ok(())
         })?;

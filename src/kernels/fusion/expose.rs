@@ -1,7 +1,7 @@
 //! The second half of demosaicing.
 
 use super::tile::pack;
-use crate::kernels::image::bayer::BilinearFill;
+use crate::kernels::bilinear_fill::BilinearFill;
 use crate::kernels::prelude::*;
 
 shader!("fusion/expose");

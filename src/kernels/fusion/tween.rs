@@ -1,10 +1,10 @@
 //! Images between keyframes.
 
 use super::tile::{Shifts, Tiles, lane_places, motions_at, unpack};
-use crate::kernels::image::bayer::BilinearFill;
+use crate::kernels::bilinear_fill::BilinearFill;
 use crate::kernels::prelude::*;
 use crate::kernels::spike::correct::corrected;
-use crate::kernels::spike::interval::rate_at;
+use crate::kernels::spike::scan::rate_at;
 use crate::kernels::store::Encoder;
 
 shader!("fusion/tween");

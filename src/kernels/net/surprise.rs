@@ -2,7 +2,7 @@
 
 use crate::kernels::prelude::*;
 use crate::kernels::spike::correct::corrected;
-use crate::kernels::spike::scan::{first_spike, frames_below, last_spike, unpack_pair};
+use crate::kernels::spike::scan::spikes_around;
 
 shader!("net/surprise");
 
@@ -28,11 +28,10 @@ impl Kernel for Surprise {
             let y = rows[0] as usize + y;
             let (words, pairs) = (words_ring.row(words, grid, 0, y), words_ring.unrolled(2).row(pairs, grid, 0, y));
             for x in grid.vectors() {
-                let (word, [before, after]) = (simd.words(words, x), unpack_pair(simd.words(pairs, x)));
+                let (word, pair) = (simd.words(words, x), simd.words(pairs, x));
                 let mut sum = simd.float(0.0);
                 for frame in [self.frame, (self.frame + 1).min(self.end - 1)] {
-                    let earlier = frames_below(frame);
-                    let (last, next) = (last_spike(word & earlier, before), first_spike(word & !earlier, after));
+                    let [last, next] = spikes_around(word, pair, frame);
                     let mut rate = simd.float(1.0) / (next - last).to_float::<Floats<_>>();
                     if self.calibrated != 0 {
                         rate = corrected(rate, simd.words(corrections, y * grid.stride as usize + x));

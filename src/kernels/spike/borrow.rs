@@ -1,6 +1,6 @@
 //! The colours of a guided image.
 
-use crate::kernels::image::bayer::BilinearFill;
+use crate::kernels::bilinear_fill::BilinearFill;
 use crate::kernels::prelude::*;
 
 shader!("spike/borrow");

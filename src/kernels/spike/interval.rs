@@ -1,6 +1,6 @@
 //! TFI's interval search.
 
-use super::scan::{first_spike, frames_below, last_spike, unpack_pair};
+use super::scan::rate_at;
 use crate::kernels::prelude::*;
 
 shader!("spike/interval");
@@ -28,11 +28,4 @@ impl Kernel for Interval {
             }
         });
     }
-}
-
-#[inline(always)]
-pub fn rate_at<S: Simd>(word: Words<S>, pair: Words<S>, frame: i32) -> Floats<S> {
-    let ([before, after], earlier) = (unpack_pair(pair), frames_below(frame));
-    let interval = first_spike(word & !earlier, after) - last_spike(word & earlier, before);
-    word.simd.float(1.0) / interval.to_float::<Floats<S>>()
 }

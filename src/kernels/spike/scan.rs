@@ -29,3 +29,16 @@ pub fn unpack_pair<S: Simd>(pair: Words<S>) -> [Ints<S>; 2] {
     let pair: Ints<S> = pair.bitcast();
     [(pair << 16) >> 16, pair >> 16]
 }
+
+/// The last spike before a frame, and the first at or after it.
+#[inline(always)]
+pub fn spikes_around<S: Simd>(word: Words<S>, pair: Words<S>, frame: i32) -> [Ints<S>; 2] {
+    let ([before, after], earlier) = (unpack_pair(pair), frames_below(frame));
+    [last_spike(word & earlier, before), first_spike(word & !earlier, after)]
+}
+
+#[inline(always)]
+pub fn rate_at<S: Simd>(word: Words<S>, pair: Words<S>, frame: i32) -> Floats<S> {
+    let [last, next] = spikes_around(word, pair, frame);
+    word.simd.float(1.0) / (next - last).to_float::<Floats<S>>()
+}
