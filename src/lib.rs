@@ -33,6 +33,7 @@ extern crate self as spikeglow;
 
 #[doc(hidden)]
 pub mod bench;
+mod bits;
 mod calibration;
 #[doc(hidden)]
 pub mod cli;

@@ -1,16 +1,38 @@
 //! How close an image, or a set of tracks, is to the truth.
+//!
+//! ```
+//! use spikeglow::metrics::{normalised, psnr};
+//!
+//! let image = normalised(&[0.08, 0.48], 0.8);
+//! assert!((psnr(&image, &[0.2, 0.5]) - 20.0).abs() < 1e-3);
+//! ```
 
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
 use crate::Size;
+use crate::kernels::vectorised;
 use crate::thermal::Sighting;
+
+/// Sums that are kept apart, so that they add as vectors.
+const LANES: usize = 16;
+/// Of SSIM's window.
+const SIDE: usize = 7;
 
 /// Peak signal-to-noise ratio in dB, for samples whose peak is 1.
 pub fn psnr(image: &[f32], truth: &[f32]) -> f64 {
     assert_eq!(image.len(), truth.len(), "PSNR compares images of one size");
-    let squares: f64 = image.iter().zip(truth).map(|(a, b)| f64::from(a - b).powi(2)).sum();
+    let ((images, last), (truths, last_truth)) = (image.as_chunks::<LANES>(), truth.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    vectorised!(_ => {
+        for (image, truth) in images.iter().zip(truths) {
+            for lane in 0..LANES {
+                sums[lane] += f64::from(image[lane] - truth[lane]).powi(2);
+            }
+        }
+    });
+    let squares: f64 = last.iter().zip(last_truth).map(|(a, b)| f64::from(a - b).powi(2)).chain(sums).sum();
     -10.0 * (squares / truth.len() as f64).log10()
 }
 
@@ -22,36 +44,67 @@ pub fn normalised(rates: &[f32], light: f32) -> Vec<f32> {
 /// Structural similarity as scikit-image computes it by default: the mean over channels and over every 7x7 window,
 /// with sample covariances. `range` is the span of possible values. `None` for an image smaller than a window.
 pub fn ssim(image: &[f32], truth: &[f32], size: Size, range: f64) -> Option<f64> {
-    const SIDE: usize = 7;
-    const AREA: f64 = (SIDE * SIDE) as f64;
     assert_eq!(image.len(), truth.len(), "SSIM compares images of one size");
-    let (channels, [c1, c2]) = (image.len() / size.pixels(), [0.01, 0.03].map(|k| (k * range).powi(2)));
+    let (channels, constants) = (image.len() / size.pixels(), [0.01, 0.03].map(|k| (k * range).powi(2)));
     let (row, rows) = (size.width as usize * channels, (size.height as usize).checked_sub(SIDE - 1)?);
     let windows = row.checked_sub((SIDE - 1) * channels)?;
-    let along_row = |top: usize| {
-        let mut columns = [(); 5].map(|()| vec![0.0; row]);
-        for start in (top..top + SIDE).map(|y| y * row) {
-            let [a, b, aa, bb, ab] = columns.each_mut().map(|column| &mut column[..row]);
-            for (x, (&one, &other)) in image[start..][..row].iter().zip(&truth[start..][..row]).enumerate() {
-                let (one, other) = (f64::from(one), f64::from(other));
-                (a[x], b[x], aa[x], bb[x], ab[x]) =
-                    (a[x] + one, b[x] + other, aa[x] + one * one, bb[x] + other * other, ab[x] + one * other);
-            }
-        }
-        let window = |x: usize| {
-            let [a, b, aa, bb, ab] =
-                columns.each_ref().map(|column| (0..SIDE).map(|k| column[x + k * channels]).sum::<f64>() / AREA);
-            let [variances, covariance] =
-                [aa - a * a + bb - b * b, ab - a * b].map(|moment| moment * AREA / (AREA - 1.0));
-            (2.0 * a * b + c1) * (2.0 * covariance + c2) / ((a * a + b * b + c1) * (variances + c2))
-        };
-        (0..windows).map(window).sum::<f64>()
+    let along_row = |columns: &mut [Vec<f64>; 4], top: usize| {
+        let [ones, others] = [image, truth].map(|values| &values[top * row..][..SIDE * row]);
+        vectorised!(_ => {
+            let [a, b, squares, products] = columns;
+            column_sums(ones, others, &mut a[..row], &mut b[..row], &mut squares[..row], &mut products[..row]);
+            sum_of_windows(columns, windows, channels, constants)
+        })
     };
-    let sums: Vec<f64> = (0..rows).into_par_iter().map(along_row).collect();
+    let scratch = || [(); 4].map(|()| vec![0.0; row + LANES]);
+    let sums: Vec<f64> = (0..rows).into_par_iter().with_min_len(16).map_init(scratch, along_row).collect();
     (rows * windows > 0).then(|| sums.iter().sum::<f64>() / (rows * windows) as f64)
 }
 
+/// Down each column of a window's rows: the sum of each image, of both images' squares, and of their products.
+#[inline(always)]
+fn column_sums(ones: &[f32], others: &[f32], a: &mut [f64], b: &mut [f64], squares: &mut [f64], products: &mut [f64]) {
+    let row = a.len();
+    let [ones, others] = [ones, others].map(|values| std::array::from_fn::<_, SIDE, _>(|y| &values[y * row..][..row]));
+    for x in 0..row {
+        let mut sums = [0.0; 4];
+        for y in 0..SIDE {
+            let (one, other) = (f64::from(ones[y][x]), f64::from(others[y][x]));
+            sums = [sums[0] + one, sums[1] + other, sums[2] + (one * one + other * other), sums[3] + one * other];
+        }
+        [a[x], b[x], squares[x], products[x]] = sums;
+    }
+}
+
+/// The summed similarity of so many windows along a row, from its [`column_sums`].
+#[inline(always)]
+fn sum_of_windows(columns: &[Vec<f64>; 4], windows: usize, channels: usize, [c1, c2]: [f64; 2]) -> f64 {
+    const AREA: f64 = (SIDE * SIDE) as f64;
+    let mut totals = [0.0; LANES];
+    for first in (0..windows).step_by(LANES) {
+        let mut sums = [[0.0; LANES]; 4];
+        for (sums, column) in sums.iter_mut().zip(columns) {
+            for step in 0..SIDE {
+                let values = &column[first + step * channels..][..LANES];
+                for lane in 0..LANES {
+                    sums[lane] += values[lane];
+                }
+            }
+        }
+        for (lane, total) in totals.iter_mut().enumerate() {
+            let (a, b) = (sums[0][lane] * AREA.recip(), sums[1][lane] * AREA.recip());
+            let variances = (sums[2][lane] - AREA * (a * a + b * b)) * (AREA - 1.0).recip();
+            let covariance = (sums[3][lane] - AREA * a * b) * (AREA - 1.0).recip();
+            let score = (2.0 * a * b + c1) * (2.0 * covariance + c2) / ((a * a + b * b + c1) * (variances + c2));
+            *total += if first + lane < windows { score } else { 0.0 };
+        }
+    }
+    totals.iter().sum()
+}
+
 /// The grey that OpenCV makes of a colour: Rec. 601 luma.
+#[doc(hidden)]
+#[inline(always)]
 pub fn luma([red, green, blue]: [f32; 3]) -> f32 {
     0.299 * red + 0.587 * green + 0.114 * blue
 }

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{bad_input, require};
-use crate::{Error, Result};
+use crate::kernels::vectorised;
+use crate::{Error, Result, bits};
 
 /// The size of an image, in pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -150,23 +151,14 @@ impl FrameLayout {
     /// Spreads a stored frame over the pixels of the upright image, as 0 and 1.
     pub fn unpack(&self, frame: &[u8], pixels: &mut [u8]) {
         let is_mirrored = self.orientation == Orientation::Rotate180;
-        for (y, row) in (0..self.size.height).zip(pixels.chunks_exact_mut(self.size.width as usize)) {
-            let start = self.bit(if is_mirrored { self.size.width - 1 } else { 0 }, y);
-            let eight_from = |bit: usize| {
-                let pair = u16::from_le_bytes([frame[bit / 8], frame.get(bit / 8 + 1).copied().unwrap_or(0)]);
-                // Byte k keeps bit k of its copy, and the sum carries that to the byte's top.
-                let kept = (u64::from((pair >> (bit % 8)) as u8) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
-                ((kept + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101).to_le_bytes()
-            };
-            let (whole, rest) = row.as_chunks_mut();
-            whole.iter_mut().zip((start..).step_by(8)).for_each(|(pixels, bit)| *pixels = eight_from(bit));
-            if !rest.is_empty() {
-                rest.copy_from_slice(&eight_from(start + 8 * whole.len())[..rest.len()]);
+        vectorised!(simd => {
+            for (y, row) in (0..self.size.height).zip(pixels.chunks_exact_mut(self.size.width as usize)) {
+                bits::unpack(simd, frame, self.bit(if is_mirrored { self.size.width - 1 } else { 0 }, y), row);
+                if is_mirrored {
+                    row.reverse();
+                }
             }
-            if is_mirrored {
-                row.reverse();
-            }
-        }
+        })
     }
 }
 

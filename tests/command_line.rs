@@ -28,7 +28,8 @@ fn every_output_shows_the_same_image() {
     for name in ["one.png", "one.tiff", "many/000040.png"] {
         assert_eq!(read_picture(&at.join(name)).unwrap().as_bytes(), piped, "{name}");
     }
-    assert_eq!(read_picture(&at.join("one.jpg")).unwrap().width(), 62);
+    let [lossy, exact] = ["one.jpg", "one.png"].map(|name| read_picture(&at.join(name)).unwrap().into_rgb32f());
+    assert!(spikeglow::metrics::psnr(&lossy, &exact) > 33.0);
 
     let truth = read_picture(&at.join("clip.truth/000040.png")).unwrap().into_rgb32f();
     assert!(spikeglow::metrics::psnr(&spikeglow::metrics::normalised(&rates[piped.len()..], 0.8), &truth) > 26.0);

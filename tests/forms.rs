@@ -215,6 +215,52 @@ fn a_tagged_stream_reports_its_losses() {
 }
 
 #[test]
+fn a_tagged_frame_is_the_same_however_it_is_reached() {
+    let folder = TempDir::new().unwrap();
+    let mut blocks = tagged_blocks(&vec![0; 1_000_000]).concat().repeat(70);
+    blocks.chunks_mut(128_000).zip(1..).for_each(|(frame, number)| frame[64_000] = number);
+    // A spoilt tag, then a gap across two frames, and one within a frame.
+    blocks[64 * 6500 + 63] ^= 0x55;
+    blocks.drain(64 * 81_100..64 * 81_400);
+    blocks.drain(64 * 19_990..64 * 20_005);
+    let mut recording = open(&folder.path().join("a.dat"), &blocks, OpenOptions::default()).unwrap();
+    let mut frame = vec![0; recording.layout().bytes()];
+    for index in [69, 41, 10, 9, 40, 3, 64, 0] {
+        assert_eq!((recording.read(index, &mut frame).unwrap(), frame[500 * 128]), (1, index as u8 + 1));
+    }
+    assert_eq!(recording.count_frames().unwrap(), 70);
+    assert!(recording.damage().unwrap().starts_with("316 blocks were lost, from frame 3 "));
+}
+
+#[test]
+fn a_bold_pattern_does_not_pass_for_a_frame() {
+    let folder = TempDir::new().unwrap();
+    for (width, height, side) in [(1000, 1000, 64), (1000, 1000, 100), (640, 480, 56), (1920, 1080, 120)] {
+        let board =
+            image::Rgb32FImage::from_fn(width, height, |x, y| image::Rgb([((x / side + y / side) % 2) as f32; 3]));
+        let sensor = SpikeSensor { light: 0.7, ..SpikeSensor::ideal(size(width.into(), height.into()), Cfa::None) };
+        let bytes = sensor.record(&CPU, 24, |_| board.clone()).unwrap();
+        // The width may be in doubt, but not the length of a frame.
+        match open(&folder.path().join("a.dat"), &bytes, OpenOptions::default()) {
+            Ok(recording) => assert_eq!(recording.length(), Some(24), "{}", sensor.size),
+            Err(error) => assert!(error.to_string().contains(&sensor.size.to_string()), "{error}"),
+        }
+    }
+}
+
+#[test]
+fn a_fortran_array_is_the_same_across_the_pieces_that_it_is_read_in() {
+    let (mut random, folder) = (rand_pcg::Pcg32::new(1, 1), TempDir::new().unwrap());
+    for shape @ [frames, height, width] in [[101, 90, 70], [300_001, 2, 3]] {
+        let stored: Vec<u8> = (0..frames * height * width).map(|_| random.random_range(0..2)).collect();
+        let pixel = |i: usize| stored[(i % width * height + i / width % height) * frames + i / width / height];
+        let options = OpenOptions { size: Some(size(width as u64, height as u64)), ..OpenOptions::default() };
+        let mut recording = open(&folder.path().join("a"), &npy("|u1", true, &shape, &stored), options).unwrap();
+        assert!(upright(&mut recording).unwrap().into_iter().eq((0..stored.len()).map(pixel)));
+    }
+}
+
+#[test]
 fn what_is_not_spikes_is_named() {
     let sized = || OpenOptions { size: Some(size(8, 8)), ..OpenOptions::default() };
     let grey: Vec<u8> = (0..9 * 8 * 8).map(|i| i as u8).collect();

@@ -151,6 +151,18 @@ fn faults_leave_an_existing_output_and_nothing_else() {
 }
 
 #[test]
+fn a_picture_that_cannot_be_written_fails_its_folder() {
+    let folder = folder_with_clip();
+    for blocked in ["000002.png", "000039.png"] {
+        let pictures = folder.path().join("pictures");
+        fs::create_dir_all(pictures.join(blocked)).unwrap();
+        fail(folder.path(), "reconstruct clip.dat --method tfi --frames :40 -o pictures/", blocked);
+        assert!(names(&pictures).iter().all(|name| name.ends_with(".png")));
+        fs::remove_dir_all(pictures).unwrap();
+    }
+}
+
+#[test]
 fn eval_scores_the_fields_layout_as_it_does_simulated_clips() {
     let folder = folder_with_clip();
     let at = folder.path();

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::error::bad_input;
+use crate::error::{bad_input, require};
 use crate::{Error, Result};
 
 pub trait Bytes: Send {
@@ -19,8 +19,15 @@ pub trait Bytes: Send {
     /// Fills `buffer`, or as much as there is, and counts the bytes.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<usize>;
 
+    /// Fills `buffer` with bytes that a header has promised.
+    fn read_all(&mut self, path: &Path, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        let count = self.read_at(offset, buffer)?;
+        require!(count == buffer.len(), "{path:?} ends before its header says; copy or save it again");
+        Ok(())
+    }
+
     fn take(&mut self, offset: u64, most: usize) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; most];
+        let mut bytes = vec![0; self.len().map_or(most, |len| len.saturating_sub(offset).min(most as u64) as usize)];
         let count = self.read_at(offset, &mut bytes)?;
         bytes.truncate(count);
         Ok(bytes)

@@ -27,8 +27,10 @@ pub fn read_flo(path: &Path) -> Result<FlowField> {
 
 /// Writes a flow.
 pub fn write_flo(path: &Path, flow: &FlowField) -> Result<()> {
-    let header = [MAGIC, flow.size.width.to_le_bytes(), flow.size.height.to_le_bytes()];
-    let words: Vec<_> =
-        header.into_iter().chain(flow.motion.as_flattened().iter().map(|value| value.to_le_bytes())).collect();
-    Draft::save(path, words.as_flattened())
+    let mut draft = Draft::new(path)?;
+    draft.append([MAGIC, flow.size.width.to_le_bytes(), flow.size.height.to_le_bytes()].as_flattened())?;
+    for values in flow.motion.as_flattened().chunks(1 << 15) {
+        draft.append(values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().as_flattened())?;
+    }
+    draft.commit()
 }

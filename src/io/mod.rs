@@ -1,10 +1,12 @@
-//! Formats in and out.
+//! Recordings and other files. Spikes open as a [`Recording`], and thermal frames as a [`ThermalVideo`].
 
+mod album;
 mod bytes;
 mod colmap;
 mod dataset;
 mod draft;
 mod flo;
+mod listing;
 mod numpy;
 mod output;
 mod picture;
@@ -17,22 +19,36 @@ mod tracks;
 mod video;
 
 pub use colmap::ColmapExport;
-pub use dataset::{LabelledClip, labelled_clips, simulated_truths, truth_folder};
-pub use draft::{Draft, discard_drafts_and_exit};
+pub(crate) use dataset::{LabelledClip, labelled_clips, simulated_truths, truth_folder};
+#[doc(hidden)]
+pub use draft::Draft;
+pub(crate) use draft::discard_drafts_and_exit;
 pub use flo::{read_flo, write_flo};
+#[doc(hidden)]
+pub use listing::numbered_files;
+#[doc(hidden)]
 pub use numpy::LazyArray;
 pub(crate) use numpy::floats_of;
-pub use output::{Output, OutputKind, OutputOptions};
-pub use picture::{numbered_files, picture_of, read_picture, write_picture};
+pub(crate) use output::{Output, OutputKind, OutputOptions};
+#[doc(hidden)]
+pub use picture::{picture_of, read_picture};
+pub(crate) use picture::{write_image, write_picture};
 pub use projection_log::{LogUnit, ProjectionLog};
-pub use sheet::{Crop, Picture, Sheet};
-pub use spikes::{Evidence, Findings, OpenOptions, Packed, Recording, Sidecar};
+#[doc(hidden)]
+pub use sheet::Crop;
+pub(crate) use sheet::{Picture, Sheet};
+#[doc(hidden)]
+pub use spikes::Sidecar;
+pub use spikes::{Evidence, Findings, OpenOptions, Packed, Recording};
+#[doc(hidden)]
 pub use stack::NpyStack;
 pub use thermal::{FrameState, Samples, ThermalVideo};
 pub use tracks::TracksFile;
+#[doc(hidden)]
 pub use video::VideoReader;
 
 /// A path's extension in lower case, or nothing.
+#[doc(hidden)]
 pub fn extension(path: &std::path::Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

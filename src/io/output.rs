@@ -3,10 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
+use super::album::Album;
 use super::video::VideoWriter;
-use super::{Draft, NpyStack, Picture, extension, picture_of, write_picture};
+use super::{Draft, NpyStack, Picture, extension, write_image};
 use crate::error::{bad_input, require};
 use crate::{Error, ImageLayout, Result};
 
@@ -57,7 +56,7 @@ enum Writer {
     Array(NpyStack<f32>),
     Picture,
     Video(Box<VideoWriter>),
-    Folder { format: String },
+    Folder(Album),
     Pipe(std::fs::File),
 }
 
@@ -88,10 +87,7 @@ impl Output {
                 );
                 Draft::new(path).map(|_| Writer::Picture)?
             }
-            OutputKind::Folder => {
-                std::fs::create_dir_all(path).map_err(Error::writing(path))?;
-                Writer::Folder { format }
-            }
+            OutputKind::Folder => Writer::Folder(Album::create(path, layout, format)?),
             OutputKind::Pipe => Writer::Pipe(unbuffered_stdout().map_err(Error::writing(path))?),
         };
         Ok(Self { path: path.into(), layout, writer })
@@ -105,11 +101,9 @@ impl Output {
             Writer::Pipe(pipe) => {
                 images.iter().try_for_each(|(_, bytes)| pipe.write_all(bytes)).map_err(Error::writing(path))
             }
-            Writer::Picture => images.iter().try_for_each(|(_, bytes)| write_picture(path, &picture_of(layout, bytes))),
+            Writer::Picture => images.iter().try_for_each(|(_, bytes)| write_image(path, layout, bytes)),
             Writer::Video(video) => images.iter().try_for_each(|(_, bytes)| video.write(bytes)),
-            Writer::Folder { format } => images.par_iter().try_for_each(|(frame, bytes)| {
-                write_picture(&path.join(format!("{frame:06}.{format}")), &picture_of(layout, bytes))
-            }),
+            Writer::Folder(album) => images.iter().try_for_each(|(frame, bytes)| album.push(*frame, bytes)),
         }
     }
 
@@ -118,7 +112,8 @@ impl Output {
         match self.writer {
             Writer::Array(stack) => stack.finish(),
             Writer::Video(video) => video.finish(),
-            _ => Ok(()),
+            Writer::Folder(album) => album.finish(),
+            Writer::Picture | Writer::Pipe(_) => Ok(()),
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Picture files.
 
-use std::io::Cursor;
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
-use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{DynamicImage, ExtendedColorType, ImageBuffer, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
+use jpeg_encoder::ColorType;
 
-use super::{Draft, extension};
+use super::Draft;
 use crate::error::bad_input;
 use crate::{Error, ImageLayout, Result, Size};
 
@@ -29,17 +31,44 @@ pub fn read_picture(path: &Path) -> Result<DynamicImage> {
     })
 }
 
-/// Writes a picture in the format that its extension names.
+/// Writes a picture of 8 or 16 bits, grey or RGB, in the format that its extension names.
 pub fn write_picture(path: &Path, picture: &DynamicImage) -> Result<()> {
-    let mut bytes = Cursor::new(Vec::new());
-    let encoded = ImageFormat::from_path(path).and_then(|format| match format {
-        ImageFormat::Jpeg => {
-            picture.write_with_encoder(image::codecs::jpeg::JpegEncoder::new_with_quality(&mut bytes, 95))
-        }
-        _ => picture.write_to(&mut bytes, format),
-    });
-    encoded.map_err(|cause| bad_input!("can't save {path:?}: {cause}; use .png, .tiff or .jpg"))?;
-    Draft::save(path, bytes.get_ref())
+    let (channels, size) =
+        (picture.color().channel_count().into(), Size { width: picture.width(), height: picture.height() });
+    let sample_bytes = u32::from(picture.color().bytes_per_pixel()) / channels;
+    write_image(path, ImageLayout { size, channels, sample_bytes }, picture.as_bytes())
+}
+
+/// As [`write_picture`], for samples in the machine's byte order.
+pub fn write_image(path: &Path, layout: ImageLayout, bytes: &[u8]) -> Result<()> {
+    const JPEG_QUALITY: u8 = 95;
+    let Size { width, height } = layout.size;
+    let colour = match (layout.channels, layout.sample_bytes) {
+        (1, 1) => ExtendedColorType::L8,
+        (1, _) => ExtendedColorType::L16,
+        (_, 1) => ExtendedColorType::Rgb8,
+        _ => ExtendedColorType::Rgb16,
+    };
+    let mut draft = Draft::new(path)?;
+    draft.edit(|file| {
+        let mut file = BufWriter::with_capacity(1 << 16, file);
+        match ImageFormat::from_path(path).map_err(io::Error::other)? {
+            // Choosing a filter for each row takes longer than all the rest, and gains little on photos.
+            ImageFormat::Png => PngEncoder::new_with_quality(&mut file, CompressionType::Fast, FilterType::Paeth)
+                .write_image(bytes, width, height, colour)
+                .map_err(io::Error::other),
+            ImageFormat::Jpeg => {
+                let colour = if layout.channels == 1 { ColorType::Luma } else { ColorType::Rgb };
+                let [width, height] = [width, height].map(|side| side.try_into().map_err(io::Error::other));
+                let encoder = jpeg_encoder::Encoder::new(&mut file, JPEG_QUALITY);
+                encoder.encode(bytes, width?, height?, colour).map_err(io::Error::other)
+            }
+            format => image::write_buffer_with_format(&mut file, bytes, width, height, colour, format)
+                .map_err(io::Error::other),
+        }?;
+        file.flush()
+    })?;
+    draft.commit()
 }
 
 /// An image from [`Images::iter`](crate::Images::iter) as a picture. Grey rates become three equal channels.
@@ -59,20 +88,4 @@ pub fn picture_of(layout: ImageLayout, bytes: &[u8]) -> DynamicImage {
         _ => ImageBuffer::from_raw(width, height, samples(bytes)).map(ImageRgb32F),
     };
     picture.expect("the bytes are one image of this layout")
-}
-
-/// A folder's files with one of these extensions, with 10 after 9. Hidden files are left out.
-pub fn numbered_files(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
-    files_where(folder, |path| extensions.contains(&&*extension(path)))
-}
-
-/// As [`numbered_files`], for any test of a file.
-pub(super) fn files_where(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
-    let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<PathBuf> = entries.map_err(Error::reading(folder))?;
-    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    files.retain(|path| !name(path).starts_with('.') && path.is_file() && is_wanted(path));
-    // Without leading zeros, natural order is numeric order however the numbers are padded.
-    files.sort_by(|a, b| natord::compare_ignore_case(name(a).trim_start_matches('0'), name(b).trim_start_matches('0')));
-    Ok(files)
 }

@@ -28,7 +28,7 @@ mod sample;
 mod store;
 #[cfg(test)]
 mod tests;
-mod vector;
+pub(crate) mod vector;
 
 pub mod flow {
     pub mod densify;

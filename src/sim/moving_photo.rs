@@ -1,9 +1,14 @@
 //! A scene made by moving a photo.
 
-use image::{DynamicImage, Rgb32FImage, Rgba32FImage};
-use rayon::prelude::*;
+use std::sync::Arc;
 
+use fearless_simd::prelude::*;
+use image::{DynamicImage, Rgb32FImage};
+
+use super::bicubic::Bicubic;
+use super::view::{Row, View, view_of};
 use crate::Size;
+use crate::kernels::vector::{Floats, LANES, Vectors, store, vectorised};
 
 /// A cup of coffee, by Rachel Michetti (CC0).
 pub fn sample_photo() -> DynamicImage {
@@ -22,9 +27,9 @@ pub struct Motion {
 }
 
 /// A photo that pans, turns and zooms before a camera. It is mirrored beyond its edges.
+#[derive(Clone)]
 pub struct MovingPhoto {
-    /// Four channels make a pixel one vector.
-    photo: Rgba32FImage,
+    photo: Arc<Bicubic>,
     size: Size,
     motion: Motion,
 }
@@ -32,51 +37,42 @@ pub struct MovingPhoto {
 impl MovingPhoto {
     /// At time 0 the photo is centred, pixel for pixel.
     pub fn new(photo: &DynamicImage, size: Size, motion: Motion) -> Self {
-        Self { photo: photo.to_rgba32f(), size, motion }
+        Self { photo: Arc::new(Bicubic::new(&*view_of(photo.clone()))), size, motion }
     }
 
     /// The view at a time in frames, with values from 0 to 1.
     pub fn at(&self, time: f32) -> Rgb32FImage {
-        let (Size { width, height }, Motion { pan, turn, zoom }) = (self.size, self.motion);
+        self.view(time).picture()
+    }
+
+    pub(super) fn view(&self, time: f32) -> impl View + use<> {
+        Moment { scene: self.clone(), time }
+    }
+}
+
+struct Moment {
+    scene: MovingPhoto,
+    time: f32,
+}
+
+impl View for Moment {
+    fn size(&self) -> Size {
+        self.scene.size
+    }
+
+    fn draw(&self, y: u32, row: &mut Row) {
+        let Self { scene: MovingPhoto { ref photo, size, motion: Motion { pan, turn, zoom } }, time } = *self;
         let [sin, cos] = <[f32; 2]>::from((turn * time).sin_cos()).map(|part| part * (-zoom * time).exp());
-        let centre = [self.photo.width() / 2, self.photo.height() / 2].map(|pixel| pixel as f32);
-        let mut view = Rgb32FImage::new(width, height);
-        view.par_chunks_exact_mut(3 * width as usize).enumerate().for_each(|(y, row)| {
-            let y = y as f32 - (height / 2) as f32 - pan[1] * time;
-            for (x, pixel) in row.chunks_exact_mut(3).enumerate() {
-                let x = x as f32 - (width / 2) as f32 - pan[0] * time;
-                pixel.copy_from_slice(
-                    &sample(&self.photo, centre[0] + cos * x + sin * y, centre[1] + cos * y - sin * x)[..3],
-                );
+        let centre = [photo.size.width / 2, photo.size.height / 2].map(|pixel| pixel as f32);
+        let y = y as f32 - (size.height / 2) as f32 - pan[1] * time;
+        vectorised!(simd => {
+            for first in (0..size.width as usize).step_by(LANES) {
+                let x = simd.columns(first).to_float::<Floats<_>>() - (size.width / 2) as f32 - pan[0] * time;
+                let colour = photo.sample(simd, [x * cos + centre[0] + sin * y, x * -sin + (centre[1] + cos * y)]);
+                for (row, values) in row.iter_mut().zip(colour) {
+                    store(row, first, values);
+                }
             }
-        });
-        view
+        })
     }
-}
-
-/// A bicubic sample.
-pub(super) fn sample(photo: &Rgba32FImage, x: f32, y: f32) -> [f32; 4] {
-    let pixels: &[[f32; 4]] = photo.as_raw().as_chunks().0;
-    let (columns, rows) = (taps(x, photo.width()), taps(y, photo.height()));
-    let mut sum = [0.0f32; 4];
-    for (row, down) in rows {
-        for (column, along) in columns {
-            let pixel = pixels[row * photo.width() as usize + column];
-            sum = std::array::from_fn(|channel| sum[channel] + down * along * pixel[channel]);
-        }
-    }
-    sum.map(|value| value.clamp(0.0, 1.0))
-}
-
-/// The four pixels around a place, and their weights under Keys' cubic with a = -0.75.
-fn taps(place: f32, size: u32) -> [(usize, f32); 4] {
-    let (size, whole) = (i64::from(size), place as i32 as i64 - i64::from(place < 0.0));
-    let (f, g) = (place - whole as f32, 1.0 - (place - whole as f32));
-    let inner = |d: f32| (1.25 * d - 2.25) * d * d + 1.0;
-    let weights = [-0.75 * f * g * g, inner(f), inner(g), -0.75 * g * f * f];
-    std::array::from_fn(|k| {
-        let index = whole - 1 + k as i64;
-        let folded = if (0..2 * size).contains(&index) { index } else { index.rem_euclid(2 * size) };
-        (folded.min(2 * size - 1 - folded) as usize, weights[k])
-    })
 }

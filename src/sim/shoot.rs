@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
-use image::{DynamicImage, Rgb32FImage};
+use image::DynamicImage;
 
-use super::{Between, Motion, MovingPhoto, Noise, Reset, SpikeCamera, SpikeSensor};
+use super::interpolate::Between;
+use super::spike_sensor::SpikeCamera;
+use super::view::{View, view_of};
+use super::{Motion, MovingPhoto, Noise, Reset, SpikeSensor};
 use crate::error::{bad_input, require};
 use crate::io::{VideoReader, extension, numbered_files, numbers, read_picture};
 use crate::{Cfa, Engine, Frames, Result, Size};
@@ -89,7 +92,7 @@ struct MotionArgs {
 
 /// One view for each spike frame.
 struct Scene {
-    views: Sequence<Rgb32FImage>,
+    views: Sequence<Box<dyn View>>,
     length: Option<u64>,
     /// The frames that are the input's own, where others are made up.
     given: Option<Frames>,
@@ -102,7 +105,7 @@ pub struct SpikeFilm {
     /// Its frames, unless that depends on a video's end.
     pub length: Option<u64>,
     camera: SpikeCamera,
-    views: Sequence<Rgb32FImage>,
+    views: Sequence<Box<dyn View>>,
     truths: Frames,
 }
 
@@ -124,7 +127,7 @@ impl Shoot {
         let empty = || bad_input!("the input holds no frames; give a photo, a video or a folder of frames");
         let first = views.next().ok_or_else(empty)??;
         let Self { cfa, light, reset, noise, seed, .. } = *self;
-        let sensor = SpikeSensor { size: Size::of(&first)?, cfa, light, reset, noise, seed };
+        let sensor = SpikeSensor { size: first.size(), cfa, light, reset, noise, seed };
         let views = Box::new([Ok(first)].into_iter().chain(views));
         Ok(SpikeFilm { camera: SpikeCamera::new(engine, sensor)?, sensor, length, views, truths })
     }
@@ -135,7 +138,7 @@ impl Shoot {
         require!(self.spacing.is_none(), "--spacing is for a video or a folder; a photo moves by --pan");
         let (size, length) = (self.size.map_or_else(|| Size::of(photo), Ok)?, self.length.unwrap_or(129));
         let photo = MovingPhoto::new(photo, size, Motion { pan, turn: turn.to_radians(), zoom });
-        let views = (0..length).map(move |frame| Ok(photo.at(frame as f32 - (length / 2) as f32)));
+        let views = (0..length).map(move |frame| Ok(Box::new(photo.view(frame as f32 - (length / 2) as f32)) as _));
         Ok(Scene { views: Box::new(views), length: Some(length), given: None })
     }
 
@@ -147,17 +150,14 @@ impl Shoot {
                 size == first,
                 "the input's frame {index} is {size}, and its first {first}; use frames of one size"
             );
-            let frame =
-                wanted.map_or(frame.to_rgb32f(), |size| MovingPhoto::new(&frame, size, Motion::default()).at(0.0));
-            let picture = DynamicImage::from(frame.clone());
-            let between = previous
-                .take()
-                .filter(|_| spacing > 1)
-                .map(|previous| Between::new(&engine, &previous, &picture))
-                .transpose()?;
-            previous = Some(picture);
-            let made_up = (1..spacing).filter_map(move |k| Some(between.as_ref()?.at(k as f32 / spacing as f32)));
-            Ok(made_up.chain([frame]))
+            let frame = match wanted.filter(|wanted| *wanted != size) {
+                Some(wanted) => MovingPhoto::new(&frame, wanted, Motion::default()).at(0.0).into(),
+                None => frame,
+            };
+            let before = if spacing > 1 { previous.replace(frame.clone()) } else { None };
+            let between = before.map(|before| Between::new(&engine, &before, &frame)).transpose()?;
+            let made_up = (1..spacing).map_while(move |k| Some(between.as_ref()?.at(k as f32 / spacing as f32)));
+            Ok(made_up.map(|view| Box::new(view) as _).chain([view_of(frame)]))
         };
         let views = frames.enumerate().flat_map(move |(index, frame)| -> Sequence<_> {
             match frame.and_then(|frame| leading_to(index, frame)) {
@@ -176,8 +176,8 @@ impl SpikeFilm {
         let (mut wanted, mut recorded) = (self.truths.iter().peekable(), 0);
         for view in self.views {
             let view = view?;
-            let truth = wanted.next_if_eq(&recorded).map(|_| self.sensor.truth(&view));
-            sink(recorded, &self.camera.expose(&view)?, truth)?;
+            let truth = wanted.next_if_eq(&recorded).map(|_| self.sensor.truth(&view.picture()));
+            sink(recorded, &self.camera.expose(&*view)?, truth)?;
             recorded += 1;
         }
         require!(

@@ -1,14 +1,17 @@
 //! A simulated spike camera.
 
+use fearless_simd::prelude::*;
 use image::Rgb32FImage;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Poisson, StandardNormal};
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
+use super::view::{Row, View, blank_row};
 use crate::engine::{Buffer, Recorder};
 use crate::error::require;
 use crate::kernels::spike::fire::{self, THRESHOLD};
+use crate::kernels::vector::{Ints, LANES, Vectors, vectorised};
 use crate::metrics::luma;
 use crate::{Cfa, Engine, FrameLayout, Result, Size};
 
@@ -68,6 +71,17 @@ impl SpikeSensor {
     }
 
     /// Records `frames` frames of a scene, as the bytes of a plain `.dat` file.
+    ///
+    /// ```
+    /// use spikeglow::sim::{Motion, MovingPhoto, SpikeSensor, sample_photo};
+    /// use spikeglow::{Backend, Cfa, Engine};
+    ///
+    /// let sensor = SpikeSensor::ideal("64x48".parse()?, Cfa::Rggb);
+    /// let scene = MovingPhoto::new(&sample_photo(), sensor.size, Motion { pan: [0.3, 0.1], ..Motion::default() });
+    /// let bytes = sensor.record(&Engine::new(Backend::Cpu)?, 100, |frame| scene.at(frame as f32))?;
+    /// assert_eq!(bytes.len(), 100 * 64 * 48 / 8);
+    /// # Ok::<_, spikeglow::Error>(())
+    /// ```
     pub fn record(&self, engine: &Engine, frames: u64, mut scene: impl FnMut(u64) -> Rgb32FImage) -> Result<Vec<u8>> {
         let mut camera = SpikeCamera::new(engine, *self)?;
         Ok((0..frames).map(|frame| camera.expose(&scene(frame))).collect::<Result<Vec<_>>>()?.concat())
@@ -89,7 +103,7 @@ pub struct SpikeCamera {
     responses: Vec<Response>,
     /// The shot noise of each row, so that threads don't change it.
     generators: Vec<Pcg64Mcg>,
-    gathered: Vec<u32>,
+    gathered: Vec<i32>,
     light: Buffer<u32>,
     charge: Buffer<u32>,
     bits: Buffer<u32>,
@@ -130,27 +144,34 @@ impl SpikeCamera {
     }
 
     /// Gathers one frame's light, and gives that frame of a plain `.dat` file.
-    pub fn expose(&mut self, scene: &Rgb32FImage) -> Result<Vec<u8>> {
+    pub fn expose(&mut self, scene: &dyn View) -> Result<Vec<u8>> {
         let SpikeSensor { size, cfa, reset, noise, .. } = self.sensor;
-        require!(
-            Size::of(scene)? == size,
-            "a frame of {} doesn't fit a sensor of {size}; use frames of one size",
-            Size::of(scene)?
-        );
+        let seen = scene.size();
+        require!(seen == size, "a frame of {seen} doesn't fit a sensor of {size}; use frames of one size");
         let width = size.width as usize;
         let rows = self.gathered.par_chunks_mut(width).zip(self.responses.par_chunks(width)).zip(&mut self.generators);
-        rows.enumerate().for_each(|(row, ((gathered, responses), random))| {
-            let y = size.height - 1 - row as u32;
-            for (x, (gathered, response)) in (0..).zip(gathered.iter_mut().zip(responses)) {
-                let pixel = scene[(x, y)].0;
-                let seen = if cfa == Cfa::None { luma(pixel) } else { pixel[cfa.channel_at(x, y)] };
-                let mut rate = (response.gain * seen + response.dark).clamp(0.0, 16.0);
+        rows.enumerate().for_each_init(
+            || (blank_row(size), vec![0.0; width.next_multiple_of(LANES)]),
+            |(colours, rates), (row, ((gathered, responses), random))| {
+                let y = size.height - 1 - row as u32;
+                scene.draw(y, colours);
+                respond(colours, cfa, y, responses, rates);
                 if let Some(photons) = noise.photons {
-                    rate = Poisson::new(rate * photons).map_or(0.0, |poisson| random.sample(poisson) / photons);
+                    for rate in &mut rates[..width] {
+                        *rate = Poisson::new(*rate * photons).map_or(0.0, |poisson| random.sample(poisson) / photons);
+                    }
                 }
-                *gathered = (rate * THRESHOLD as f32 + 0.5) as u32;
-            }
-        });
+                vectorised!(simd => {
+                    for (gathered, rates) in gathered.chunks_mut(LANES).zip(rates.chunks(LANES)) {
+                        let light: Ints<_> = (simd.floats(rates, 0) * THRESHOLD as f32 + 0.5).to_int();
+                        match gathered.first_chunk_mut() {
+                            Some(whole) => light.store_array(whole),
+                            None => gathered.copy_from_slice(&light.as_slice()[..gathered.len()]),
+                        }
+                    }
+                })
+            },
+        );
         self.recorder.upload(&self.light, &self.gathered);
         let fire = fire::Fire { words: self.bits.len() as u32, frames: 1, keep_excess: (reset == Reset::Keep).into() };
         self.recorder.run(fire, fire::Buffers { light: &self.light, charge: &self.charge, bits: &self.bits });
@@ -158,4 +179,27 @@ impl SpikeCamera {
         frame.truncate(FrameLayout::plain(size).bytes());
         Ok(frame)
     }
+}
+
+/// The spikes a frame that the pixels of row `y` gather from its colours.
+fn respond(colours: &Row, cfa: Cfa, y: u32, responses: &[Response], rates: &mut [f32]) {
+    let width = responses.len();
+    let [red, green, blue] = colours.each_ref().map(|colour| &colour[..width]);
+    let ([even, odd], rates) = ([0, 1].map(|x| &colours[cfa.channel_at(x, y)][..width]), &mut rates[..width]);
+    vectorised!(_ => {
+        if cfa == Cfa::None {
+            for (((rate, red), green), blue) in rates.iter_mut().zip(red).zip(green).zip(blue) {
+                *rate = luma([*red, *green, *blue]);
+            }
+        } else {
+            for (x, ((rate, &even), &odd)) in rates.iter_mut().zip(even).zip(odd).enumerate() {
+                *rate = if x % 2 == 0 { even } else { odd };
+            }
+        }
+        for (rate, response) in rates.iter_mut().zip(responses) {
+            // NaN gives no light.
+            let own = response.gain * *rate + response.dark;
+            *rate = if own > 0.0 { own.min(16.0) } else { 0.0 };
+        }
+    })
 }

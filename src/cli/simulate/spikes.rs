@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use image::DynamicImage;
-use spikeglow::io::{Draft, Sidecar, extension, simulated_truths, truth_folder, write_picture};
+use spikeglow::io::{Draft, Sidecar, extension, simulated_truths, truth_folder, write_image};
 use spikeglow::sim::{Footage, Shoot, SpikeSensor};
-use spikeglow::{Engine, Orientation};
+use spikeglow::{Engine, ImageLayout, Orientation};
 
 use crate::cli::common::{Compute, progress, refuse_overwriting};
 
@@ -56,7 +55,7 @@ impl Spikes {
             draft.append(bits)?;
             if let Some(truth) = truth {
                 let path = draft.path().with_file_name(format!("{frame:06}.png"));
-                write_picture(&path, &truth_picture(&sensor, &truth))?;
+                write_truth(&path, &sensor, &truth)?;
                 new_truths.push(path);
             }
             bar.inc(1);
@@ -71,10 +70,10 @@ impl Spikes {
     }
 }
 
-fn truth_picture(sensor: &SpikeSensor, truth: &[f32]) -> DynamicImage {
-    let samples: Vec<u16> = truth.iter().map(|value| (value * 65535.0).round() as u16).collect();
-    let layout = spikeglow::ImageLayout { size: sensor.size, channels: sensor.cfa.channels(), sample_bytes: 2 };
-    spikeglow::io::picture_of(layout, bytemuck::cast_slice(&samples))
+fn write_truth(path: &Path, sensor: &SpikeSensor, truth: &[f32]) -> spikeglow::Result<()> {
+    let samples: Vec<u16> = truth.iter().map(|value| (value * 65535.0 + 0.5) as u16).collect();
+    let layout = ImageLayout { size: sensor.size, channels: sensor.cfa.channels(), sample_bytes: 2 };
+    write_image(path, layout, bytemuck::cast_slice(&samples))
 }
 
 /// The truths of a recording that is being replaced would be wrong for the new one.

@@ -5,7 +5,9 @@ use crate::io::bytes::{Bytes, copy_from};
 
 /// Time is the fastest axis, so any frames take a pass over the whole array. This much is kept from each pass.
 const WINDOW_BYTES: usize = 256 << 20;
-const READ_BYTES: usize = 1 << 20;
+const READ_BYTES: usize = 1 << 18;
+/// Columns that are turned together, so that each write fills much of a cache line.
+const COLUMNS: usize = 32;
 
 pub struct Transposed {
     stored: Box<dyn Bytes>,
@@ -22,30 +24,42 @@ impl Transposed {
     }
 
     fn load_around(&mut self, offset: u64) -> Result<()> {
-        let ([slabs, height, width], element) = (self.shape, self.element);
-        let (pixels, slab_bytes) = ((height * width) as usize, (height * width) as usize * element);
-        let most = (WINDOW_BYTES / slab_bytes).max(1) as u64;
-        let first = offset / slab_bytes as u64 / most * most;
-        let (count, series) = ((slabs - first).min(most) as usize, slabs as usize * element);
-        (self.start, self.window) = (first * slab_bytes as u64, Vec::new());
-        let mut window = vec![0; count * slab_bytes];
-        let at_once = (READ_BYTES / series).max(1);
-        for opening in (0..pixels).step_by(at_once) {
-            let taken = at_once.min(pixels - opening);
-            let stored = self.stored.take(
-                opening as u64 * series as u64 + first * element as u64,
-                (taken - 1) * series + count * element,
-            )?;
-            for (pixel, series) in (opening..).zip(stored.chunks(series)) {
-                let at = (pixel % height as usize * width as usize + pixel / height as usize) * element;
-                // Among spikes most bytes are zero, and the window is already.
-                for (index, &byte) in series.iter().take(count * element).enumerate().filter(|(_, byte)| **byte != 0) {
-                    window[(index >> element.ilog2()) * slab_bytes + at + (index & (element - 1))] = byte;
-                }
+        let ([slabs, height, width], element) = (self.shape.map(|length| length as usize), self.element);
+        let (slab_bytes, series) = (height * width * element, slabs * element);
+        let most = (WINDOW_BYTES / slab_bytes).max(1);
+        let first = offset as usize / slab_bytes / most * most;
+        let kept = (slabs - first).min(most) * element;
+        // It stays empty if a read fails.
+        let mut window = std::mem::take(&mut self.window);
+        window.resize(height * width * kept, 0);
+        let (at_once, mut columns, mut stored) = ((READ_BYTES / series).max(1), Vec::new(), Vec::new());
+        for left in (0..width).step_by(COLUMNS) {
+            let pixels = left * height..(left + COLUMNS).min(width) * height;
+            columns.clear();
+            for pixel in pixels.clone().step_by(at_once) {
+                stored.resize((at_once.min(pixels.end - pixel) - 1) * series + kept, 0);
+                self.stored.read_at((pixel * series + first * element) as u64, &mut stored)?;
+                stored.chunks(series).for_each(|series| columns.extend(&series[..kept]));
+            }
+            let turn = [turn::<1>, turn::<2>, turn::<4>, turn::<8>][element.ilog2() as usize];
+            turn(&columns, &mut window, [kept / element, height, width], left);
+        }
+        (self.start, self.window) = ((first * slab_bytes) as u64, window);
+        Ok(())
+    }
+}
+
+/// Copies whole columns in Fortran order into an array in C order, from its column `left` on.
+fn turn<const ELEMENT: usize>(columns: &[u8], array: &mut [u8], [slabs, height, width]: [usize; 3], left: usize) {
+    let (columns, array) = (columns.as_chunks::<ELEMENT>().0, array.as_chunks_mut::<ELEMENT>().0);
+    let count = columns.len() / (slabs * height);
+    for y in 0..height {
+        for slab in 0..slabs {
+            let row = &mut array[(slab * height + y) * width + left..][..count];
+            for (x, element) in row.iter_mut().enumerate() {
+                *element = columns[(x * height + y) * slabs + slab];
             }
         }
-        self.window = window;
-        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ pub mod npz;
 
 use std::path::Path;
 
-use fortran::Transposed;
+pub use fortran::Transposed;
 pub use lazy::LazyArray;
 use npyz::{DType, NpyHeader, Order};
 
@@ -57,8 +57,20 @@ impl Header {
         Ok(Self { shape: squeezed(header.shape()), dtype: header.dtype(), order: header.order(), start: end })
     }
 
-    /// The array's elements in C order, and how many indices of its first axis are whole. No side may be 0.
+    /// As [`Header::elements`], in C order.
     pub fn slabs(
+        &self,
+        path: &Path,
+        npy: Box<dyn Bytes>,
+        shape: [u64; 3],
+        element: usize,
+    ) -> Result<(Box<dyn Bytes>, u64)> {
+        let (data, present) = self.elements(path, npy, shape, element)?;
+        Ok((if self.order == Order::C { data } else { Box::new(Transposed::new(data, shape, element)) }, present))
+    }
+
+    /// The array's elements as they are stored, and how many indices of its first axis are whole. No side may be 0.
+    pub fn elements(
         &self,
         path: &Path,
         npy: Box<dyn Bytes>,
@@ -69,11 +81,11 @@ impl Header {
         let data = Box::new(Section { whole: npy, start: self.start, len: shape[0] * slab_bytes });
         let present = data.len().unwrap_or(0) / slab_bytes;
         require!(present > 0, "{path:?} holds no whole frame; copy or save it again");
-        if self.order == Order::C {
-            return Ok((data, present));
-        }
-        require!(present == shape[0], "{path:?} is cut off, which in Fortran order harms every frame; copy it again");
-        Ok((Box::new(Transposed::new(data, shape, element)), present))
+        require!(
+            self.order == Order::C || present == shape[0],
+            "{path:?} is cut off, which in Fortran order harms every frame; copy it again"
+        );
+        Ok((data, present))
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::Bytes;
-use super::content::{self, COMMON_SIZES, Counts};
+use super::content::{COMMON_SIZES, Counts};
+use super::period::{frame_length, repeats_at};
 use crate::error::{bad_input, require};
 use crate::{FrameLayout, Result, Size};
 
@@ -27,7 +28,7 @@ impl Packing {
     /// Frames share a byte, if they would and the content repeats at that length.
     fn tight(bytes: &mut dyn Bytes, layout: FrameLayout) -> Result<Option<Self>> {
         let bits = layout.row_bits as usize * layout.size.height as usize;
-        let is_tight = !bits.is_multiple_of(8) && content::repeats_at(bytes, bits)?;
+        let is_tight = !bits.is_multiple_of(8) && repeats_at(bytes, bits)?;
         Ok(is_tight.then_some(Self { layout, frame_bits: bits as u64 }))
     }
 }
@@ -47,10 +48,10 @@ pub fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<Pa
 
 fn with_row_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<FrameLayout> {
     let plain = FrameLayout::plain(size);
-    if bytes.len().is_some_and(|len| len < plain.bytes() as u64) || content::repeats_at(bytes, 8 * plain.bytes())? {
+    if bytes.len().is_some_and(|len| len < plain.bytes() as u64) || repeats_at(bytes, 8 * plain.bytes())? {
         return Ok(plain);
     }
-    let Some(frame_bytes) = content::frame_length(bytes)?.filter(|&length| length != plain.bytes()) else {
+    let Some(frame_bytes) = frame_length(bytes)?.filter(|&length| length != plain.bytes()) else {
         return Ok(plain);
     };
     let row_bits = (8 * frame_bytes / size.height as usize) as u32;
@@ -76,14 +77,14 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
         return Ok(square);
     }
     let common = COMMON_SIZES.map(|(width, height)| Size { width, height });
-    let (found, candidates) = match content::frame_length(bytes)? {
+    let (found, candidates) = match frame_length(bytes)? {
         Some(frame_bytes) => {
             let (counts, size) = Counts::sampled(bytes, frame_bytes)?;
             let mut candidates = counts.possible_sizes();
             candidates.sort_by_key(|size| (!common.contains(size), size.width.abs_diff(size.height)));
             candidates.truncate(4);
             // Two frames that share a byte would pass for one of twice the height.
-            let is_a_pair = frame_bytes % 2 == 1 && content::repeats_at(bytes, 4 * frame_bytes)?;
+            let is_a_pair = frame_bytes % 2 == 1 && repeats_at(bytes, 4 * frame_bytes)?;
             (size.filter(|_| !is_a_pair).zip(Some(counts)), candidates)
         }
         None => {

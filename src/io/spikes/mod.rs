@@ -2,16 +2,22 @@
 
 mod array;
 mod content;
+mod foreign;
 mod headerless;
 mod open;
+mod parts;
+mod period;
+mod plain;
 mod sidecar;
 mod tagged;
+mod values;
 
 use std::path::PathBuf;
 
 pub use array::Packed;
 use headerless::Packing;
 pub use open::OpenOptions;
+use plain::Plain;
 pub use sidecar::Sidecar;
 
 use super::bytes::{self, Bytes};
@@ -28,43 +34,6 @@ trait Source: Send {
 
     /// What was wrong with the part read so far.
     fn damage(&self) -> Option<String>;
-}
-
-/// Frames that follow one another with no header.
-struct Plain {
-    bytes: Box<dyn Bytes>,
-    /// From one frame to the next. Not whole bytes where a whole recording was packed at once.
-    frame_bits: u64,
-}
-
-impl Source for Plain {
-    fn length(&self) -> Option<u64> {
-        Some(8 * self.bytes.len()? / self.frame_bits)
-    }
-
-    fn read(&mut self, first: u64, frames: &mut [u8]) -> Result<usize> {
-        let (frame_bytes, start) = (self.frame_bits.div_ceil(8) as usize, first.saturating_mul(self.frame_bits));
-        let room = frames.len() / frame_bytes;
-        if self.frame_bits.is_multiple_of(8) {
-            return Ok(self.bytes.read_at(start / 8, &mut frames[..room * frame_bytes])? / frame_bytes);
-        }
-        let (skipped, frame_bits) = ((start % 8) as usize, self.frame_bits as usize);
-        let mut stored = self.bytes.take(start / 8, (skipped + room * frame_bits).div_ceil(8))?;
-        let count = ((8 * stored.len()).saturating_sub(skipped) / frame_bits).min(room);
-        stored.push(0);
-        for (frame, bit) in frames.chunks_exact_mut(frame_bytes).zip((skipped..).step_by(frame_bits)).take(count) {
-            frame
-                .iter_mut()
-                .zip(content::shifted(&stored[bit / 8..], bit % 8))
-                .for_each(|(byte, stored)| *byte = stored);
-        }
-        Ok(count)
-    }
-
-    fn damage(&self) -> Option<String> {
-        let extra = 8 * self.bytes.len()? % self.frame_bits / 8;
-        (extra > 0).then(|| format!("the last frame is cut off after {extra} bytes, and left out"))
-    }
 }
 
 /// How a fact about a recording is known.
@@ -99,6 +68,21 @@ pub struct Findings {
 }
 
 /// An open recording.
+///
+/// ```
+/// use spikeglow::io::{OpenOptions, Recording};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("car.dat");
+/// # std::fs::write(&path, [0x96; 80]).unwrap();
+/// let mut recording = Recording::open(&path, &OpenOptions { size: Some("16x4".parse()?), ..OpenOptions::default() })?;
+/// let layout = recording.layout();
+/// let (mut frame, mut pixels) = (vec![0; layout.bytes()], vec![0; layout.size.pixels()]);
+/// assert_eq!((recording.length(), recording.read(7, &mut frame)?), (Some(10), 1));
+/// layout.unpack(&frame, &mut pixels);
+/// assert_eq!(pixels[..4], [0, 1, 1, 0]);
+/// # Ok::<_, spikeglow::Error>(())
+/// ```
 pub struct Recording {
     path: PathBuf,
     source: Box<dyn Source>,

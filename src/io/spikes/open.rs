@@ -1,18 +1,20 @@
 //! Finds a recording's form and layout: from the options, then a sidecar, then the content.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::array::Array;
 use super::content::{self, Counts};
+use super::foreign::refuse_other_formats;
 use super::headerless::{self, Packing};
+use super::parts::bytes_at;
 use super::sidecar::Config;
 use super::tagged::{self, Tagged};
 use super::{Bytes, Evidence, Findings, Packed, Plain, Recording, Sidecar, Source};
-use crate::error::{bad_input, require};
-use crate::io::bytes::{Files, REMEMBERED, Stream};
+use crate::error::require;
+use crate::io::LazyArray;
+use crate::io::bytes::REMEMBERED;
 use crate::io::numpy::{self, Header, npz};
-use crate::io::{LazyArray, numbered_files};
-use crate::{Cfa, Error, FrameLayout, Orientation, Result, Size};
+use crate::{Cfa, FrameLayout, Orientation, Result, Size};
 
 /// What the user knows of a recording. It wins over a sidecar, and that over the content.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -82,6 +84,7 @@ impl Recording {
     }
 
     /// Reads an array as [`Recording::open`] reads one in a `.npy` file.
+    #[doc(hidden)]
     pub fn from_array(array: LazyArray, options: &OpenOptions) -> Result<Self> {
         require!(options.key.is_none(), "the array is not a .npz archive; leave out --key");
         let (path, (header, bytes)) = (LazyArray::name(), array.open()?);
@@ -186,75 +189,6 @@ impl Recording {
         frames.truncate(count * self.layout.bytes());
         Ok(frames)
     }
-}
-
-/// The bytes, and a few words on where they are if that isn't one file.
-fn bytes_at(path: &Path) -> Result<(Box<dyn Bytes>, String)> {
-    let piped = |reader| Ok((Box::new(Stream::pipe(path, reader)) as _, " from a pipe".into()));
-    if path == "-" {
-        return piped(Box::new(std::io::stdin()));
-    }
-    let kind = path.metadata().map_err(Error::reading(path))?;
-    if kind.is_dir() {
-        let parts = parts_in(path)?;
-        let container = format!(" in {} files", parts.len());
-        Ok((Box::new(Files::new(parts)?), container))
-    } else if kind.is_file() {
-        Ok((Box::new(Files::new(vec![path.into()])?), String::new()))
-    } else {
-        piped(Box::new(std::fs::File::open(path).map_err(Error::reading(path))?))
-    }
-}
-
-/// The files of a folder that is one stream: alike in name, but for a number that goes up evenly.
-fn parts_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let parts = numbered_files(folder, &["dat"])?;
-    require!(
-        !parts.is_empty(),
-        "{folder:?} holds no .dat files; give a recording, or a folder of 0.dat, 1.dat and so on"
-    );
-    let split = |path: &PathBuf| {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let name = stem.trim_end_matches(|letter: char| letter.is_ascii_digit());
-        (name.to_lowercase(), stem[name.len()..].parse::<i128>().ok())
-    };
-    let mut step = None;
-    for [earlier, later] in parts.array_windows() {
-        let ((name, number), (next_name, next_number)) = (split(earlier), split(later));
-        let gap =
-            next_number.zip(number).map(|(next, number)| next - number).filter(|gap| name == next_name && *gap > 0);
-        require!(gap.is_some(), "{earlier:?} and {later:?} are not numbered parts of one stream; give one file");
-        require!(
-            *step.get_or_insert(gap) == gap,
-            "the parts around {earlier:?} are unevenly numbered, so one is missing; restore it, or move those after the gap"
-        );
-    }
-    Ok(parts)
-}
-
-fn refuse_other_formats(path: &Path, opening: &[u8]) -> Result<()> {
-    let text = encoding_rs::UTF_8.decode(opening).0;
-    // The sample may end inside a character.
-    let is_text = text
-        .trim_end_matches('\u{fffd}')
-        .chars()
-        .all(|letter| letter != '\u{fffd}' && (letter.is_whitespace() || !letter.is_control()));
-    let what = if opening.starts_with(b"version https://git-lfs") {
-        "a Git LFS pointer, not the recording; fetch that with git lfs pull"
-    } else if opening.starts_with(b"\x89HDF\r\n\x1a\n") || opening.starts_with(b"MATLAB ") {
-        "HDF5 or MATLAB data; in Python, read its spikes (often raw_spike) with h5py or scipy.io, and numpy.save them"
-    } else if opening.starts_with(b"\x1f\x8b\x08\x00") || opening.starts_with(b"\x1f\x8b\x08\x08") {
-        "compressed with gzip; pipe it in with zcat FILE | spikeglow reconstruct -"
-    } else if [&b"\x89PNG"[..], b"\xff\xd8\xff\xe0", b"\xff\xd8\xff\xe1"].iter().any(|magic| opening.starts_with(magic))
-        || opening.get(4..8) == Some(b"ftyp")
-    {
-        "a picture or a video, not spikes; spikeglow simulate spikes can record it"
-    } else if is_text && text.contains([' ', '\n']) && text.contains(char::is_alphanumeric) {
-        "text, not a spike stream; check that it is the right file, and fully downloaded"
-    } else {
-        return Ok(());
-    };
-    Err(bad_input!("{path:?} is {what}"))
 }
 
 fn open_array(path: &Path, bytes: Box<dyn Bytes>, options: &OpenOptions, is_archive: bool) -> Result<Opened> {

@@ -8,7 +8,7 @@ use super::timeline::{Timeline, differences};
 use crate::Result;
 use crate::error::{bad_input, require};
 use crate::io::extension;
-use crate::io::picture::files_where;
+use crate::io::listing::files_where;
 
 /// Days of frames. Numbers from here on are clock times.
 const LARGEST_COUNT: f64 = 1e7;
