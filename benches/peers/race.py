@@ -36,6 +36,8 @@ class Race:
     """A job. Each interface that offers it is timed."""
 
     command: Sequence[object] = ()
+    # A file that is piped into the command.
+    stdin: Path | None = None
     # One of examples/ and its arguments, less the back end.
     rust: Sequence[object] = ()
     # Takes the back end's name.
@@ -67,8 +69,10 @@ class Times:
     floor_seconds: float | None = None
 
 
-def command(*words: object, backend: str = "cpu") -> None:
+def command(*words: object, backend: str = "cpu", stdin: Path | None = None) -> None:
     words = (PROGRAMS / "spikeglow", *words, "--backend", backend)
+    if stdin:
+        words = ("sh", "-c", 'cat "$0" | "$@"', stdin, *words)
     done = subprocess.run(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
@@ -108,7 +112,7 @@ def script_start() -> float:
 def time_ours(race: Race, backend: str, interfaces: Sequence[str]) -> dict[str, float]:
     measures: dict[str, Callable[[], float]] = {}
     if race.command:
-        measures["command"] = partial(elapsed, partial(command, *race.command, backend=backend))
+        measures["command"] = partial(elapsed, partial(command, *race.command, backend=backend, stdin=race.stdin))
     if race.rust:
         measures["rust"] = partial(example, *race.rust, backend=backend)
     if race.python:
