@@ -24,13 +24,14 @@ const SIDE: usize = 7;
 pub fn psnr(image: &[f32], truth: &[f32]) -> f64 {
     assert_eq!(image.len(), truth.len(), "PSNR compares images of one size");
     let ((images, last), (truths, last_truth)) = (image.as_chunks::<LANES>(), truth.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    vectorised!(_ => {
+    let sums = vectorised!(_ => {
+        let mut sums = [0.0; LANES];
         for (image, truth) in images.iter().zip(truths) {
             for lane in 0..LANES {
                 sums[lane] += f64::from(image[lane] - truth[lane]).powi(2);
             }
         }
+        sums
     });
     let squares: f64 = last.iter().zip(last_truth).map(|(a, b)| f64::from(a - b).powi(2)).chain(sums).sum();
     -10.0 * (squares / truth.len() as f64).log10()

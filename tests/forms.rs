@@ -240,10 +240,10 @@ fn a_bold_pattern_does_not_pass_for_a_frame() {
             image::Rgb32FImage::from_fn(width, height, |x, y| image::Rgb([((x / side + y / side) % 2) as f32; 3]));
         let sensor = SpikeSensor { light: 0.7, ..SpikeSensor::ideal(size(width.into(), height.into()), Cfa::None) };
         let bytes = sensor.record(&CPU, 24, |_| board.clone()).unwrap();
-        // The width may be in doubt, but not the length of a frame.
+        // It may be too regular to show its size, but it must not show another.
         match open(&folder.path().join("a.dat"), &bytes, OpenOptions::default()) {
             Ok(recording) => assert_eq!(recording.length(), Some(24), "{}", sensor.size),
-            Err(error) => assert!(error.to_string().contains(&sensor.size.to_string()), "{error}"),
+            Err(error) => assert!(error.to_string().contains("--size"), "{error}"),
         }
     }
 }

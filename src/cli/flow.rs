@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use image::DynamicImage;
+use rayon::prelude::*;
 use spikeglow::io::{Draft, OpenOptions, OutputKind, Recording, extension, read_picture, write_flo, write_picture};
 use spikeglow::{Encoding, Engine, Levels, Settings, Tone, flow_between};
 
@@ -57,7 +58,9 @@ impl Args {
         Draft::new(&self.output)?;
         let engine = Engine::new(compute.backend)?;
         let pictures = match &self.second {
-            Some(second) => vec![read_picture(&self.first)?, read_picture(second)?],
+            Some(second) => {
+                [&self.first, second].into_par_iter().map(|path| read_picture(path)).collect::<Result<_, _>>()?
+            }
             None => {
                 let mut recording = Recording::open(&self.first, &self.open)?;
                 instants(&engine, &mut recording, self.from.into_iter().chain(self.to))?

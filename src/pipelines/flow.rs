@@ -6,8 +6,8 @@ use image::{DynamicImage, Rgb, RgbImage};
 use super::pyramid::Pyramid;
 use crate::engine::{Buffer, Recorder};
 use crate::error::require;
-use crate::kernels::Grid;
 use crate::kernels::flow::{densify, enlarge, linearise, relax, search, warp};
+use crate::kernels::{Grid, vectorised};
 use crate::{Engine, Result, Size};
 
 /// Where each pixel of one image is in another.
@@ -49,15 +49,34 @@ pub fn flow_between(engine: &Engine, first: &DynamicImage, second: &DynamicImage
     let (grid, mut recorder) = (Grid::new(size), Recorder::new(engine)?);
     let mut pyramid = |picture: &DynamicImage| {
         let pyramid = Pyramid::new(engine, grid)?;
-        recorder.upload(pyramid.base(), &grid.pad(picture.to_luma32f().as_raw()));
+        recorder.upload(pyramid.base(), &grey_plane(picture, grid));
         pyramid.build(&mut recorder);
         Result::<_>::Ok(pyramid)
     };
     let (first, second, flow) = (pyramid(first)?, pyramid(second)?, engine.buffer(2 * grid.len())?);
     DenseFlow::new(engine, grid, Effort::PHOTOS)?.estimate(&mut recorder, [&first, &second], &flow, 1.0, true);
     let planes = recorder.download(&flow)?;
-    let (x, y) = planes.split_at(grid.len());
-    Ok(FlowField { size, motion: grid.unpad(x).into_iter().zip(grid.unpad(y)).map(Into::into).collect() })
+    let (along, down) = planes.split_at(grid.len());
+    let mut motion = Vec::with_capacity(size.pixels());
+    for (along, down) in along.chunks_exact(grid.stride as usize).zip(down.chunks_exact(grid.stride as usize)) {
+        motion.extend(along[..size.width as usize].iter().zip(down).map(|(x, y)| [*x, *y]));
+    }
+    Ok(FlowField { size, motion })
+}
+
+/// The grey that flow is estimated on. It saves the common kind of picture a pass through floats.
+fn grey_plane(picture: &DynamicImage, grid: Grid) -> Vec<f32> {
+    let DynamicImage::ImageRgb8(colours) = picture else { return grid.pad(&picture.to_luma32f()) };
+    let mut plane = vec![0.0; grid.len()];
+    vectorised!(_ => {
+        for (row, colours) in plane.chunks_mut(grid.stride as usize).zip(colours.chunks(3 * grid.width as usize)) {
+            for (grey, &[red, green, blue]) in row.iter_mut().zip(colours.as_chunks().0) {
+                // Rec. 709, as the image crate has it.
+                *grey = (0.2126 * f32::from(red) + 0.7152 * f32::from(green) + 0.0722 * f32::from(blue)) / 255.0;
+            }
+        }
+    });
+    plane
 }
 
 #[derive(Clone, Copy)]

@@ -25,7 +25,8 @@ impl Levels {
         let lattice = |side: u32| (0..side).step_by((side / LATTICE) as usize | 1);
         let pixels: Vec<_> =
             lattice(layout.size.height).flat_map(|y| lattice(layout.size.width).map(move |x| (x, y))).collect();
-        let bits: Vec<_> = pixels.iter().map(|&(x, y)| layout.bit(x, y)).collect();
+        let place = |bit: usize| (bit / 8, 1u8 << (bit % 8));
+        let bits: Vec<_> = pixels.iter().map(|&(x, y)| place(layout.bit(x, y))).collect();
         let most = recording.rereadable(FRAMES);
         let last = recording.length().unwrap_or(0).saturating_sub(FRAMES as u64);
         let mut starts = vec![0, last / 2, last];
@@ -35,7 +36,9 @@ impl Levels {
         for start in starts {
             let (mut counts, mut frames) = (vec![0u8; bits.len()], 0);
             while frames < most && recording.read(start + frames as u64, &mut frame)? == 1 {
-                counts.iter_mut().zip(&bits).for_each(|(count, bit)| *count += frame[bit / 8] >> (bit % 8) & 1);
+                for (count, &(byte, mask)) in counts.iter_mut().zip(&bits) {
+                    *count += u8::from(frame[byte] & mask != 0);
+                }
                 frames += 1;
             }
             for (count, &(x, y)) in counts.into_iter().zip(&pixels) {

@@ -11,7 +11,7 @@ use super::view::{Row, View, blank_row};
 use crate::engine::{Buffer, Recorder};
 use crate::error::require;
 use crate::kernels::spike::fire::{self, THRESHOLD};
-use crate::kernels::vector::{Ints, LANES, Vectors, vectorised};
+use crate::kernels::vector::{Ints, LANES, Vectors, store, vectorised};
 use crate::metrics::luma;
 use crate::{Cfa, Engine, FrameLayout, Result, Size};
 
@@ -103,7 +103,6 @@ pub struct SpikeCamera {
     responses: Vec<Response>,
     /// The shot noise of each row, so that threads don't change it.
     generators: Vec<Pcg64Mcg>,
-    gathered: Vec<i32>,
     light: Buffer<u32>,
     charge: Buffer<u32>,
     bits: Buffer<u32>,
@@ -133,7 +132,6 @@ impl SpikeCamera {
         recorder.upload(&charge, &(0..padded).map(|_| random.random_range(0..THRESHOLD)).collect::<Vec<_>>());
         Ok(Self {
             generators: (0..size.height).map(|_| Pcg64Mcg::from_rng(&mut random)).collect(),
-            gathered: vec![0; padded],
             light: engine.buffer(padded)?,
             bits: engine.buffer(padded / 32)?,
             sensor,
@@ -148,8 +146,10 @@ impl SpikeCamera {
         let SpikeSensor { size, cfa, reset, noise, .. } = self.sensor;
         let seen = scene.size();
         require!(seen == size, "a frame of {seen} doesn't fit a sensor of {size}; use frames of one size");
-        let width = size.width as usize;
-        let rows = self.gathered.par_chunks_mut(width).zip(self.responses.par_chunks(width)).zip(&mut self.generators);
+        let (width, mut pages) = (size.width as usize, self.recorder.pages_for(&self.light)?);
+        let (gathered, padding) = bytemuck::cast_slice_mut::<u8, i32>(&mut pages).split_at_mut(size.pixels());
+        padding.fill(0);
+        let rows = gathered.par_chunks_mut(width).zip(self.responses.par_chunks(width)).zip(&mut self.generators);
         rows.enumerate().for_each_init(
             || (blank_row(size), vec![0.0; width.next_multiple_of(LANES)]),
             |(colours, rates), (row, ((gathered, responses), random))| {
@@ -172,7 +172,7 @@ impl SpikeCamera {
                 })
             },
         );
-        self.recorder.upload(&self.light, &self.gathered);
+        self.recorder.upload_pages(&self.light, pages, 4 * self.light.len());
         let fire = fire::Fire { words: self.bits.len() as u32, frames: 1, keep_excess: (reset == Reset::Keep).into() };
         self.recorder.run(fire, fire::Buffers { light: &self.light, charge: &self.charge, bits: &self.bits });
         let mut frame: Vec<u8> = bytemuck::pod_collect_to_vec(&self.recorder.download(&self.bits)?);
@@ -183,17 +183,16 @@ impl SpikeCamera {
 
 /// The spikes a frame that the pixels of row `y` gather from its colours.
 fn respond(colours: &Row, cfa: Cfa, y: u32, responses: &[Response], rates: &mut [f32]) {
-    let width = responses.len();
-    let [red, green, blue] = colours.each_ref().map(|colour| &colour[..width]);
-    let ([even, odd], rates) = ([0, 1].map(|x| &colours[cfa.channel_at(x, y)][..width]), &mut rates[..width]);
-    vectorised!(_ => {
+    let [red, green, blue] = colours;
+    let [even, odd] = [0, 1].map(|x| &colours[cfa.channel_at(x, y)]);
+    vectorised!(simd => {
         if cfa == Cfa::None {
             for (((rate, red), green), blue) in rates.iter_mut().zip(red).zip(green).zip(blue) {
                 *rate = luma([*red, *green, *blue]);
             }
         } else {
-            for (x, ((rate, &even), &odd)) in rates.iter_mut().zip(even).zip(odd).enumerate() {
-                *rate = if x % 2 == 0 { even } else { odd };
+            for x in (0..rates.len()).step_by(LANES) {
+                store(rates, x, simd.parity(0).select(simd.floats(even, x), simd.floats(odd, x)));
             }
         }
         for (rate, response) in rates.iter_mut().zip(responses) {

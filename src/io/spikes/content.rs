@@ -9,6 +9,15 @@ use crate::{FrameLayout, Result, Size, bits};
 pub const COMMON_SIZES: [(u32, u32); 6] = [(400, 250), (416, 250), (1000, 1000), (250, 250), (800, 500), (1280, 720)];
 /// The shortest side that is looked for.
 const SHORTEST: u64 = 16;
+/// The share of the best width's likeness at which another is in the running.
+const RIVAL: f64 = 0.45;
+
+/// How alike the slopes are that lie some pixels apart.
+struct Likeness {
+    /// Of their products.
+    sum: f64,
+    is_certain: bool,
+}
 
 /// How often each stored bit is set in some frames.
 pub struct Counts(Vec<u8>);
@@ -44,8 +53,7 @@ impl Counts {
         fitting.filter_map(|width| Size::new(width, bits / width).ok()).collect()
     }
 
-    /// How alike the slopes are that lie so many pixels apart: their sum of products, and its standard deviations.
-    fn likeness(&self, lag: usize) -> (f64, f64) {
+    fn likeness(&self, lag: usize) -> Likeness {
         /// Four pixels less the next four: blind to a mosaic's colours.
         #[inline(always)]
         fn slope(pixels: &[u8; 8]) -> i64 {
@@ -56,14 +64,14 @@ impl Counts {
             (fours & 0xffff) as i64 - (fours >> 32 & 0xffff) as i64
         }
         let (here, there) = (self.0.as_chunks().0, self.0.get(lag..).unwrap_or_default().as_chunks().0);
-        let (mut sum, mut squares) = (0, 1);
         vectorised!(_ => {
+            let (mut sum, mut squares) = (0, 1);
             for (here, there) in here.iter().zip(there) {
                 let product = slope(here) * slope(there);
                 (sum, squares) = (sum + product, squares + (product * product) as u64);
             }
-        });
-        (sum as f64, sum as f64 / (squares as f64).sqrt())
+            Likeness { sum: sum as f64, is_certain: sum as f64 > CERTAIN / 1.5 * (squares as f64).sqrt() }
+        })
     }
 
     /// The size at which edges continue from row to row.
@@ -72,21 +80,28 @@ impl Counts {
             .possible_sizes()
             .into_iter()
             .filter(|size| size.width.max(size.height) <= 16 * size.width.min(size.height));
-        let mut evident: Vec<_> = shapely.map(|size| (size, self.likeness(size.width as usize))).collect();
+        let mut rivals: Vec<_> = shapely.map(|size| (size, self.likeness(size.width as usize))).collect();
         // Rows further apart can be the most alike: in a mosaic, or along upright edges.
-        let most = evident.iter().map(|(_, (sum, _))| *sum).fold(0.0, f64::max);
-        evident.retain(|&(_, (sum, certainty))| sum > 0.45 * most && certainty > CERTAIN / 1.5);
+        let most = rivals.iter().map(|(_, likeness)| likeness.sum).fold(0.0, f64::max);
+        rivals.retain(|(_, likeness)| likeness.sum > RIVAL * most);
         // A chessboard also repeats within a row, so a common size wins.
-        let common = evident.iter().find(|(size, _)| COMMON_SIZES.contains(&(size.width, size.height)));
-        if let Some(&(size, _)) = common {
-            return Some(size);
+        if let Some((size, likeness)) =
+            rivals.iter().find(|(size, _)| COMMON_SIZES.contains(&(size.width, size.height)))
+        {
+            return likeness.is_certain.then_some(*size);
         }
         // Slanted edges line up at a slightly wrong width too.
-        let narrowest = evident.first()?.0.width;
-        evident.retain(|(size, _)| 2 * size.width < 3 * narrowest);
-        evident.sort_by(|(_, (a, _)), (_, (b, _))| b.total_cmp(a));
-        let (size, (best, _)) = evident[0];
-        evident.get(1).is_none_or(|(_, (second, _))| *second < 0.7 * best).then_some(size)
+        let narrowest = rivals.first()?.0.width;
+        rivals.retain(|(size, _)| 2 * size.width < 3 * narrowest);
+        rivals.sort_by(|(_, a), (_, b)| b.sum.total_cmp(&a.sum));
+        let (size, best) = &rivals[0];
+        (best.is_certain && rivals.get(1).is_none_or(|(_, second)| second.sum < 0.7 * best.sum)).then_some(*size)
+    }
+
+    /// Whether each row could be several rows of a narrower picture.
+    pub fn repeats_within_rows(&self, size: Size) -> bool {
+        let (width, own) = (size.width as usize, self.likeness(size.width as usize).sum);
+        (2..=4).any(|rows| width % rows == 0 && self.likeness(width / rows).sum > RIVAL * own)
     }
 
     fn mean(&self, layout: FrameLayout, columns: std::ops::Range<usize>) -> f64 {

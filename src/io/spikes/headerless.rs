@@ -26,9 +26,9 @@ impl Packing {
     }
 
     /// Frames share a byte, if they would and the content repeats at that length.
-    fn tight(bytes: &mut dyn Bytes, layout: FrameLayout) -> Result<Option<Self>> {
+    fn tight(bytes: &mut dyn Bytes, layout: FrameLayout, is_guess: bool) -> Result<Option<Self>> {
         let bits = layout.row_bits as usize * layout.size.height as usize;
-        let is_tight = !bits.is_multiple_of(8) && repeats_at(bytes, bits)?;
+        let is_tight = !bits.is_multiple_of(8) && repeats_at(bytes, bits, is_guess)?;
         Ok(is_tight.then_some(Self { layout, frame_bits: bits as u64 }))
     }
 }
@@ -40,7 +40,7 @@ pub fn is_padded_row(row_bits: u32, width: u32) -> bool {
 
 /// A stated size doesn't say whether rows or frames are padded.
 pub fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<Packing> {
-    match Packing::tight(bytes, FrameLayout::plain(size))? {
+    match Packing::tight(bytes, FrameLayout::plain(size), false)? {
         Some(tight) => Ok(tight),
         None => with_row_padding(path, bytes, size).map(Packing::aligned),
     }
@@ -48,7 +48,7 @@ pub fn with_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<Pa
 
 fn with_row_padding(path: &Path, bytes: &mut dyn Bytes, size: Size) -> Result<FrameLayout> {
     let plain = FrameLayout::plain(size);
-    if bytes.len().is_some_and(|len| len < plain.bytes() as u64) || repeats_at(bytes, 8 * plain.bytes())? {
+    if bytes.len().is_some_and(|len| len < plain.bytes() as u64) || repeats_at(bytes, 8 * plain.bytes(), false)? {
         return Ok(plain);
     }
     let Some(frame_bytes) = frame_length(bytes)?.filter(|&length| length != plain.bytes()) else {
@@ -73,7 +73,7 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
         !only(1) && !only(255),
         "{path:?} seems to hold a byte for each pixel, not a bit; save it as a (T, H, W) .npy"
     );
-    if let Some(square) = Packing::tight(bytes, FrameLayout::plain(SQUARE))? {
+    if let Some(square) = Packing::tight(bytes, FrameLayout::plain(SQUARE), true)? {
         return Ok(square);
     }
     let common = COMMON_SIZES.map(|(width, height)| Size { width, height });
@@ -84,7 +84,7 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
             candidates.sort_by_key(|size| (!common.contains(size), size.width.abs_diff(size.height)));
             candidates.truncate(4);
             // Two frames that share a byte would pass for one of twice the height.
-            let is_a_pair = frame_bytes % 2 == 1 && repeats_at(bytes, 4 * frame_bytes)?;
+            let is_a_pair = frame_bytes % 2 == 1 && repeats_at(bytes, 4 * frame_bytes, false)?;
             (size.filter(|_| !is_a_pair).zip(Some(counts)), candidates)
         }
         None => {
@@ -95,7 +95,8 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
                 (common.into_iter().filter(fitting).collect(), Vec::new());
             for &size in &candidates {
                 let (counts, found) = Counts::sampled(bytes, FrameLayout::plain(size).bytes())?;
-                evident.extend((found == Some(size)).then_some((size, counts)));
+                let is_evident = found == Some(size) && !counts.repeats_within_rows(size);
+                evident.extend(is_evident.then_some((size, counts)));
             }
             // Several small frames stacked can pass for a large one, but not the other way round.
             (evident.into_iter().min_by_key(|(size, _)| size.pixels()), candidates)
@@ -113,5 +114,5 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
     let layout = FrameLayout::plain(size);
     let padded = size == Size { width: 416, height: 250 } && counts.is_padded_after(layout, 400);
     let layout = if padded { FrameLayout { size: Size { width: 400, ..size }, ..layout } } else { layout };
-    Ok(Packing::tight(bytes, layout)?.unwrap_or(Packing::aligned(layout)))
+    Ok(Packing::tight(bytes, layout, false)?.unwrap_or(Packing::aligned(layout)))
 }

@@ -20,16 +20,18 @@ const NEAR: usize = 6;
 struct Search {
     window: usize,
     reach: usize,
+    /// The bytes over which the likeliest lags are then checked.
+    span: usize,
     /// Whether it sees so little that a bold pattern in the picture could pass for a frame.
     is_hasty: bool,
 }
 
 /// The quick ones come first, as they settle most recordings.
 const SEARCHES: [Search; 4] = [
-    Search { window: 1 << 12, reach: 1 << 14, is_hasty: true },
-    Search { window: 1 << 14, reach: 1 << 19, is_hasty: true },
-    Search { window: 1 << 18, reach: 1 << 19, is_hasty: false },
-    Search { window: 1 << 21, reach: 1 << 21, is_hasty: false },
+    Search { window: 1 << 12, reach: 1 << 14, span: 1 << 14, is_hasty: true },
+    Search { window: 1 << 14, reach: 1 << 19, span: 1 << 16, is_hasty: true },
+    Search { window: 1 << 18, reach: 1 << 19, span: 1 << 19, is_hasty: false },
+    Search { window: 1 << 21, reach: 1 << 21, span: 1 << 21, is_hasty: false },
 ];
 
 /// Where to take `length` bytes: two fifths of the way in, where a simulated sensor's pixels no longer fire in step.
@@ -53,23 +55,28 @@ fn dip(sample: &[u8], span: usize, lag: usize) -> f64 {
     (least - here) / (least.min(8.0 * early.len() as f64 - least) + 1.0).sqrt()
 }
 
-/// Whether frames of so many bits, or a whole number of shorter ones, are evident.
-pub fn repeats_at(bytes: &mut dyn Bytes, bits: usize) -> Result<bool> {
+/// A pixel's own dip is gone two pixels on. That of a bold pattern in the picture is not.
+fn is_sharp(sample: &[u8], span: usize, lag: usize, depth: f64) -> bool {
+    dip(sample, span, lag + 2) < depth / 2.0
+}
+
+/// Whether frames of so many bits, or a whole number of shorter ones, are evident. A guess takes more to confirm.
+pub fn repeats_at(bytes: &mut dyn Bytes, bits: usize, is_guess: bool) -> Result<bool> {
     const SPAN: usize = 1 << 18;
     let sample = bytes.take(sample_start(bytes, bits / 8 + SPAN), bits / 8 + SPAN)?;
-    Ok(dip(&sample, SPAN, bits) > CERTAIN)
+    let depth = dip(&sample, SPAN, bits);
+    Ok(depth > CERTAIN && (!is_guess || is_sharp(&sample, SPAN, bits, depth)))
 }
 
 /// The bytes in a frame.
 pub fn frame_length(bytes: &mut dyn Bytes) -> Result<Option<usize>> {
-    for Search { window, reach, is_hasty } in SEARCHES {
-        let span = 4 * window;
+    for Search { window, reach, span, is_hasty } in SEARCHES {
         let sample = bytes.take(sample_start(bytes, window + reach), span + reach)?;
         let searched = &sample[..sample.len().min(window + reach)];
-        // A pixel's own dip is gone two pixels on. A pattern's is not.
-        let is_sharp = |lag: usize, depth: f64| dip(&sample, span, 8 * lag + 2) < depth / 2.0;
+        let is_evident =
+            |&(lag, depth): &(usize, f64)| depth > CERTAIN && (!is_hasty || is_sharp(&sample, span, 8 * lag, depth));
         let mut dips = deepest_lags(searched, window).into_iter().map(|lag| (lag, dip(&sample, span, 8 * lag)));
-        if let Some((lag, depth)) = dips.find(|&(lag, depth)| depth > CERTAIN && (!is_hasty || is_sharp(lag, depth))) {
+        if let Some((lag, depth)) = dips.find(is_evident) {
             // Dark pixels stay quiet for several frames, so the dip repeats. A repeated frame could hide the first.
             let opening = bytes.take(0, span + lag)?;
             let is_frame = |&length: &usize| {
