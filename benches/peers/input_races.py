@@ -28,8 +28,10 @@ def sparse(path: Path, length: int, opened: Callable[[], peer.Read], first: int 
     """Windows that meet end to end, so that each frame is read once. Only the peer is told the layout."""
     frames, output = range(first, length - peer.WINDOW // 2, peer.WINDOW), scratch("rates.npy")
     keywords: dict[str, Any] = {"method": "tfp", "frames": f"{frames.start}:{frames.stop}:{frames.step}", **options}
+    job = ["reconstruct", *(f"--{name}={value}" for name, value in keywords.items()), path]
     return Race(
-        command=["reconstruct", path, *(f"--{name}={value}" for name, value in keywords.items()), "-o", output],
+        command=[*job, "-o", output],
+        rust=job,
         python=lambda backend: spikeglow.reconstruct(path, backend=backend, **keywords),
         peers=[Peer("NumPy", lambda: peer.window_rates(opened(), frames), partial(np.save, output))],
     )
@@ -41,7 +43,7 @@ def frames_of(stored: np.ndarray, spikes: Spikes, row_bits: int | None = None) -
 
 
 def plain() -> Race:
-    return sparse(ODD.path, ODD.length, lambda: frames_of(np.memmap(ODD.path, mode="r"), ODD))
+    return sparse(ODD.path, ODD.length, lambda: frames_of(ODD.stored(), ODD))
 
 
 def padded() -> Race:
@@ -67,7 +69,7 @@ def folder() -> Race:
 
 def pipe() -> Race:
     race = sparse(Path("-"), ODD.length, lambda: frames_of(piped(), ODD))
-    race.stdin, race.python = ODD.path, None
+    race.stdin, race.rust, race.python = ODD.path, (), None
     return race
 
 
@@ -137,7 +139,7 @@ def info(spikes: Spikes) -> Race:
     """The peer is told the layout, and samples the firing rate at the same three places."""
 
     def rate() -> float:
-        stored = peer.mapped(spikes.path, spikes.frame_bytes)
+        stored = spikes.stored()
         starts = {0, max(len(stored) - 96, 0) // 2, max(len(stored) - 96, 0)}
         return float(np.mean([np.bitwise_count(stored[first : first + 96, ::101]).mean() / 8 for first in starts]))
 

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import baselines
 import cv2
 import numpy as np
+import spike_baselines
 import tool_baselines as peer
 from inputs import HD, Spikes, made, scratch
 from race import Peer, Race, Races
@@ -108,7 +108,7 @@ def side_by_side() -> Race:
 
     def save() -> None:
         spikes = around(HD, count)
-        intervals = baselines.tfi_video(spikes)
+        intervals = spike_baselines.tfi_video(spikes)
         for _ in range(peer.WINDOW // 2):
             next(intervals)
         for frame, pair in enumerate(zip(peer.pictures(spikes), intervals, strict=False), FIRST):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity  # type: ignore[import-not-found]
 
 WINDOW = 41
 # The tagged stream's frame: 2,000 blocks, each of half a row and a tag.
@@ -82,17 +82,17 @@ def scores(image: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
 
 
 def psnr(image: np.ndarray, truth: np.ndarray) -> float:
-    return float(peak_signal_noise_ratio(truth, image, data_range=1))  # type: ignore[no-untyped-call]
+    return float(peak_signal_noise_ratio(truth, image, data_range=1))
 
 
 def ssim(image: np.ndarray, truth: np.ndarray) -> float:
     axis = 2 if image.ndim == 3 else None
-    return float(structural_similarity(image, truth, data_range=1, channel_axis=axis))  # type: ignore[no-untyped-call]
+    return float(structural_similarity(image, truth, data_range=1, channel_axis=axis))
 
 
 def floats(picture: np.ndarray | None) -> np.ndarray:
     assert picture is not None
-    return np.divide(picture, np.iinfo(picture.dtype).max, dtype=np.float32)
+    return np.asarray(np.divide(picture, np.iinfo(picture.dtype).max, dtype=np.float32))
 
 
 def panned(photo: Path, length: int, pan: tuple[float, float]) -> Iterator[np.ndarray]:
@@ -103,13 +103,11 @@ def panned(photo: Path, length: int, pan: tuple[float, float]) -> Iterator[np.nd
 
 
 def flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """DIS between BGR pictures, at a quick setting that has spikeglow's accuracy on Middlebury's RubberWhale."""
+    """DIS between BGR pictures, at full size, which it takes to come near spikeglow's accuracy."""
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     dis.setFinestScale(0)
-    dis.setPatchSize(6)
     dis.setPatchStride(4)
-    dis.setGradientDescentIterations(6)
-    dis.setVariationalRefinementIterations(1)
+    dis.setGradientDescentIterations(8)
     one, other = (cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in (first, second))
     return np.asarray(dis.calc(one, other, None))  # type: ignore[call-overload]
 
