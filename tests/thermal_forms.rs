@@ -108,6 +108,33 @@ fn ffv1(folder: &Path, input: &str) -> Vec<u8> {
 }
 
 #[test]
+fn tiff_strips_read_the_same_in_any_compression_and_a_damaged_one_is_refused() {
+    use tiff::encoder::DeflateLevel;
+    use tiff::tags::Predictor;
+
+    let counts: Vec<u16> = (0..37 * 23u32).map(|at| (at * at * 77) as u16).collect();
+    for compression in
+        [Compression::Uncompressed, Compression::Lzw, Compression::Deflate(DeflateLevel::Fast), Compression::Packbits]
+    {
+        for (predictor, rows) in [(Predictor::None, 5), (Predictor::Horizontal, 5), (Predictor::Horizontal, 99)] {
+            let mut bytes = Cursor::new(Vec::new());
+            let mut encoder =
+                TiffEncoder::new(&mut bytes).unwrap().with_compression(compression).with_predictor(predictor);
+            let mut page = encoder.new_image::<colortype::Gray16>(37, 23).unwrap();
+            page.rows_per_strip(rows).unwrap();
+            page.write_data(&counts).unwrap();
+            let ((_folder, video), mut samples) = (file_of(bytes.get_ref().clone()), Samples::default());
+            assert_eq!(video.unwrap().read(0, &mut samples).unwrap(), Good);
+            assert_eq!(samples, Samples::Counts(counts.clone()));
+            if matches!(compression, Compression::Lzw | Compression::Deflate(_)) {
+                bytes.get_mut()[20..200].fill(0xff);
+                assert!(refusal(file_of(bytes.into_inner()).1).contains("doesn't decode"));
+            }
+        }
+    }
+}
+
+#[test]
 fn every_form_gives_the_same_counts_and_frozen_frames_at_any_step() {
     let seeds = [0, 1, 2, 2, 2, 5, 6, 7, 8, 8, 10, 11];
     let numbered = |name: &str, bytes: &dyn Fn(u64) -> Vec<u8>| {

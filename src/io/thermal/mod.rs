@@ -8,6 +8,7 @@ mod open;
 mod page;
 mod pictures;
 mod samples;
+mod strips;
 mod tiff_file;
 mod timeline;
 
@@ -99,6 +100,7 @@ impl ThermalVideo {
     }
 
     /// Such as "folder of 300 pictures, 16-bit".
+    #[doc(hidden)]
     pub fn form(&self) -> &str {
         &self.form
     }

@@ -20,7 +20,7 @@ const MOST_TRIED: u64 = 64;
 
 impl ThermalVideo {
     /// The files that [`ThermalVideo::open`] would look at: a folder's pictures, or else the file itself.
-    pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    pub(crate) fn files(path: &Path) -> Result<Vec<PathBuf>> {
         if path.is_dir() { pictures_in(path) } else { Ok(vec![path.into()]) }
     }
 
@@ -51,12 +51,14 @@ impl ThermalVideo {
     }
 
     /// Reads an array of `(T, H, W)` as [`ThermalVideo::open`] reads one in a `.npy` file.
+    #[doc(hidden)]
     pub fn from_array(array: LazyArray) -> Result<Self> {
         let (header, bytes) = array.open()?;
         Array::with_header(LazyArray::name(), header, bytes)?.into_video(None)
     }
 
     /// Whether this is a thermal video rather than spikes, if it is either. An array of bytes is left to spikes.
+    #[doc(hidden)]
     pub fn is_plainly_at(path: &Path, key: Option<&str>) -> bool {
         if path.is_dir() {
             let has_no_spikes = numbered_files(path, &["dat"]).is_ok_and(|parts| parts.is_empty());

@@ -6,10 +6,11 @@ use std::io::{BufReader, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use image::codecs::pnm::{PnmDecoder, PnmSubtype};
+use image::codecs::pnm::{PnmDecoder, PnmSubtype, SampleEncoding};
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
 use super::Samples;
+use super::samples::make_native;
 use super::tiff_file::{Flavour, TiffPage};
 use crate::Size;
 
@@ -100,12 +101,12 @@ impl Page {
         }
     }
 
-    /// Its values as stored, or what is wrong with it.
-    pub fn decode(&self) -> Result<Samples, String> {
+    /// Its values as stored, or what is wrong with it. They may take the memory of `spare`.
+    pub fn decode(&self, spare: Samples) -> Result<Samples, String> {
         let size = self.facts.clone()?.size;
         let decoded = match self.tiff {
-            Some(tiff) => tiff.decode(&self.path),
-            None => decode_file(&self.path).map(Samples::of_picture),
+            Some(tiff) => tiff.decode(&self.path, size, spare),
+            None => decode_file(&self.path, size, spare),
         };
         let samples = decoded.map_err(undecodable)??;
         if samples.len() == size.pixels() { Ok(samples) } else { Err("has several channels; save one".into()) }
@@ -129,17 +130,26 @@ fn facts_of(path: &Path) -> Result<Facts, Failure> {
     Ok(Facts { size, depth, stored_bytes: path.metadata()?.len(), is_thumbnail: false })
 }
 
-fn decode_file(path: &Path) -> Result<DynamicImage, Failure> {
-    let reader = ImageReader::new(BufReader::with_capacity(1 << 16, File::open(path)?)).with_guessed_format()?;
+/// Gives errors as [`TiffPage::decode`] does.
+fn decode_file(path: &Path, size: Size, mut spare: Samples) -> Result<Result<Samples, String>, Failure> {
+    let reader = ImageReader::new(BufReader::new(File::open(path)?)).with_guessed_format()?;
     if reader.format() != Some(ImageFormat::Pnm) {
-        return Ok(reader.decode()?);
+        return Ok(Samples::of_picture(reader.decode()?));
     }
     let decoder = PnmDecoder::new(reader.into_inner())?;
-    let PnmSubtype::Graymap(_) = decoder.subtype() else { return Ok(DynamicImage::from_decoder(decoder)?) };
+    let PnmSubtype::Graymap(encoding) = decoder.subtype() else {
+        return Ok(Samples::of_picture(DynamicImage::from_decoder(decoder)?));
+    };
+    let (mut values, header) = decoder.into_inner();
+    let is_deep = header.maximal_sample() > 255;
+    if is_deep && encoding == SampleEncoding::Binary {
+        let counts = spare.counts(size.pixels());
+        values.read_exact(bytemuck::cast_slice_mut(counts))?;
+        make_native(counts, true);
+        return Ok(Ok(spare));
+    }
     // The decoder stretches values up to the header's maximum, so it is given a header whose maximum is the type's.
-    let (values, header) = decoder.into_inner();
-    let (magic, most) =
-        (header.subtype().magic_constant()[1] as char, if header.maximal_sample() > 255 { 65535 } else { 255 });
+    let (magic, most) = (header.subtype().magic_constant()[1] as char, if is_deep { 65535 } else { 255 });
     let header = format!("P{magic} {} {} {most}\n", header.width(), header.height());
-    Ok(DynamicImage::from_decoder(PnmDecoder::new(Cursor::new(header).chain(values))?)?)
+    Ok(Samples::of_picture(DynamicImage::from_decoder(PnmDecoder::new(Cursor::new(header).chain(values))?)?))
 }

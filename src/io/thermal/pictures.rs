@@ -27,6 +27,8 @@ pub struct Pictures {
     pool: rayon::ThreadPool,
     ahead: usize,
     started: Vec<(u64, Decoding)>,
+    /// A frame that was read, whose memory is quicker to fill than fresh pages.
+    spare: Samples,
 }
 
 impl Pictures {
@@ -35,7 +37,7 @@ impl Pictures {
         let pages: Vec<Page> = files.par_iter().flat_map_iter(|file| Page::all_in(file)).collect();
         let mut readable = pages.iter().filter_map(|page| Some((page, *page.facts.as_ref().ok()?)));
         let Some((first, facts)) = readable.next() else {
-            let cause = pages[0].decode().err().unwrap_or_default();
+            let cause = pages[0].decode(Samples::default()).err().unwrap_or_default();
             return Err(bad_input!("{} {cause}", pages[0]));
         };
         for (page, other) in readable {
@@ -64,7 +66,7 @@ impl Pictures {
             timeline.filter(|_| pages.len() == files.len()),
         );
         Ok(ThermalVideo::new(
-            Self { pages: pages.into(), pool, ahead, started: Vec::new() },
+            Self { pages: pages.into(), pool, ahead, started: Vec::new(), spare: Samples::default() },
             timeline,
             facts.size,
             form,
@@ -76,8 +78,8 @@ impl Pictures {
         if let Some(at) = self.started.iter().position(|(started, _)| *started == index) {
             return self.started.swap_remove(at).1;
         }
-        let ((sender, decoding), pages) = (channel(), self.pages.clone());
-        self.pool.spawn_fifo(move || _ = sender.send(pages[index as usize].decode()));
+        let ((sender, decoding), pages, spare) = (channel(), self.pages.clone(), std::mem::take(&mut self.spare));
+        self.pool.spawn_fifo(move || _ = sender.send(pages[index as usize].decode(spare)));
         decoding
     }
 
@@ -96,7 +98,9 @@ impl Store for Pictures {
 
     fn load(&mut self, index: u64, samples: &mut Samples) -> Result<Loaded> {
         let decoded = self.take_decoding(index).recv().unwrap_or_else(|_| Err("doesn't decode".into()));
-        Ok(decoded.map(|decoded| *samples = decoded).map_or_else(Loaded::Broken, |()| Loaded::Whole))
+        Ok(decoded
+            .map(|decoded| self.spare = std::mem::replace(samples, decoded))
+            .map_or_else(Loaded::Broken, |()| Loaded::Whole))
     }
 
     fn may_repeat(&mut self, index: u64) -> Result<bool> {

@@ -28,8 +28,9 @@ impl Samples {
     pub fn range(&self) -> [f32; 2] {
         match self {
             Self::Counts(counts) => {
-                let widen = |[low, high]: [u16; 2], &count: &u16| [low.min(count), high.max(count)];
-                counts.iter().fold([u16::MAX, 0], widen).map(f32::from)
+                let widen = |(low, high): (u16, u16), &count: &u16| (low.min(count), high.max(count));
+                let (low, high) = vectorised!(_ => counts.iter().fold((u16::MAX, 0), widen));
+                [low.into(), high.into()]
             }
             Self::Floats(floats) => {
                 floats.iter().fold([f32::MAX, f32::MIN], |[low, high], &value| [low.min(value), high.max(value)])
@@ -122,6 +123,13 @@ impl Samples {
             }
         };
         if is_flat { Err("has one value all over") } else { Ok(()) }
+    }
+}
+
+/// Puts counts that were read in this byte order into the machine's.
+pub fn make_native(counts: &mut [u16], is_big_endian: bool) {
+    if is_big_endian != cfg!(target_endian = "big") {
+        vectorised!(_ => counts.iter_mut().for_each(|count| *count = count.swap_bytes()))
     }
 }
 

@@ -10,6 +10,7 @@ use tiff::tags::Tag;
 
 use super::Samples;
 use super::page::{Depth, Facts, Failure};
+use super::strips::Strips;
 use crate::Size;
 
 /// How a file writes its offsets.
@@ -118,11 +119,14 @@ impl TiffPage {
     }
 
     /// The outer error is the decoder's, and the inner one says why what it gave is no thermal frame.
-    pub fn decode(self, path: &Path) -> Result<Result<Samples, String>, Failure> {
+    pub fn decode(self, path: &Path, size: Size, mut spare: Samples) -> Result<Result<Samples, String>, Failure> {
         let mut decoder = self.decoder(path)?;
+        if let Some(strips) = Strips::of(&mut decoder, size) {
+            strips.decode(&File::open(path)?, self.flavour.is_big_endian, spare.counts(size.pixels()))?;
+            return Ok(Ok(spare));
+        }
         // This gives only the first channel where they are stored apart.
-        let ((width, height), mut values) = (decoder.dimensions()?, decoder.read_image()?);
-        let pixels = width as usize * height as usize;
+        let (pixels, mut values) = (size.pixels(), decoder.read_image()?);
         if matches!(decoder.colortype()?, tiff::ColorType::RGB(_) | tiff::ColorType::RGBA(_))
             && decoder.find_tag_unsigned(Tag::PlanarConfiguration)? == Some(2u16)
         {
