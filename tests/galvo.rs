@@ -123,6 +123,21 @@ fn one_picture_of_a_regular_grid_needs_its_axes_stated() {
 }
 
 #[test]
+fn a_loose_fit_among_many_warm_spots_is_refused() {
+    let (log, mut random) = (uneven_grid(1.6), rand_pcg::Pcg64::seed_from_u64(2));
+    let mut near = |reach: f64| [(); 2].map(|()| random.random_range(-reach..reach));
+    let mut shown: Vec<_> = log
+        .rows()
+        .iter()
+        .map(|&(time, volts)| (time, (Vector2::from(volts) + Vector2::from(near(0.045))).into()))
+        .collect();
+    let picture = |rows: &[_]| UPRIGHT.picture(&ProjectionLog::new(LogUnit::Volts, rows.into()));
+    assert!(measure(picture(&shown), &log, None).unwrap().residual > 1.0);
+    shown.extend((0..60).map(|_| (20.0, near(1.6))));
+    assert!(measure(picture(&shown), &log, None).err().unwrap().contains("busy"));
+}
+
+#[test]
 fn a_log_of_other_dots_is_refused() {
     let on_a_line = ProjectionLog::new(LogUnit::Volts, (0..12).map(|at| (0.0, [f64::from(at) / 8.0; 2])).collect());
     let (regular, uneven) = (regular_grid(5), uneven_grid(1.6));
@@ -194,12 +209,6 @@ fn a_file_of_version_1_opens_and_a_later_one_asks_for_an_upgrade() {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(128) })]
-
-    #[test]
-    fn pixels_and_volts_round_trip(volts in [-2.0..3.0, -1.5..1.5]) {
-        let galvo = Galvo::load(Path::new(STORED)).unwrap();
-        prop_assert!((Vector2::from(galvo.volts_of(galvo.pixel_of(volts))) - Vector2::from(volts)).norm() < 1e-5);
-    }
 
     #[test]
     fn a_damaged_file_is_refused_or_still_usable(at: prop::sample::Index, byte in prop::sample::select(&b"0123456789e-.,\"]x\xff"[..])) {

@@ -89,8 +89,8 @@ fn a_log_or_a_camera_that_does_not_fit_is_named_and_leaves_no_output() {
         ("v.mkv --dots ms.csv", "milliseconds"),
         ("frames.npy --camera other/camera.yaml", "the camera is for 64x64"),
     ] {
-        fail(folder, &format!("track {words} -o t.csv --reversed r.npy"), cause);
-        assert!(!folder.join("t.csv").exists() && !folder.join("r.npy").exists(), "{words}");
+        fail(folder, &format!("track {words} -o t.csv --reversed r.npy --video new/drawn/"), cause);
+        assert!(["t.csv", "r.npy", "new"].iter().all(|name| !folder.join(name).exists()), "{words}");
     }
     assert!(track(folder, "frames.npy --camera camera.yaml").1.contains("only --colmap uses --camera"));
 }

@@ -8,8 +8,9 @@ use common::*;
 use rand::{RngExt, SeedableRng};
 use spikeglow::bench::ThermalClip;
 use spikeglow::io::Samples;
+use spikeglow::metrics::track_quality;
 use spikeglow::sim::{CameraPath, Material, ThermalFaults, ThermalScene};
-use spikeglow::thermal::{Quality, Reversal, Sighting, Summary, TrackMethod, TrackSettings, TrackedFrame, Tracker};
+use spikeglow::thermal::{Reversal, Sighting, Summary, TrackMethod, TrackSettings, TrackedFrame, Tracker};
 use spikeglow::{Engine, Error};
 
 fn scene(material: Material) -> ThermalScene {
@@ -172,6 +173,29 @@ fn tiny_and_odd_sizes_work() {
 }
 
 #[test]
+fn dots_that_pile_up_in_a_small_frame_are_told_apart() {
+    let scene = ThermalScene {
+        size: size(80, 60),
+        frames: 200,
+        dots_per_frame: 4,
+        speed: 1.0,
+        seed: 3,
+        ..ThermalScene::default()
+    };
+    let clip = ThermalClip::new(scene).unwrap();
+    let quality = clip.quality(&track(&CPU, &clip, &TrackSettings::default()).0, 1);
+    assert!(quality.usable > 0.42 && quality.strays < 0.045, "{quality:?}");
+}
+
+#[test]
+fn tracks_stay_whole_as_a_small_view_circles_over_its_old_dots() {
+    let scene =
+        ThermalScene { size: size(128, 96), frames: 1200, dots_per_frame: 1, sway: 0.3, ..ThermalScene::default() };
+    let (_, summary) = track(&CPU, &ThermalClip::new(scene).unwrap(), &TrackSettings::default());
+    assert!(summary.tracks.abs_diff(scene.dots()) < 25, "{summary}");
+}
+
+#[test]
 fn slots_are_used_again_after_8192_dots() {
     let scene =
         ThermalScene { frames: 560, dots_per_frame: 16, speed: 6.0, path: CameraPath::Line, ..ThermalScene::default() };
@@ -187,7 +211,7 @@ fn slots_are_used_again_after_8192_dots() {
         tracker.push(frame.index, &Samples::Counts(frame.counts), &mut keep).unwrap();
         truth.extend(frame.sightings.into_iter().filter(|dot| dot.frame >= 500));
     }
-    let (summary, quality) = (tracker.finish(&mut keep).unwrap(), Quality::of(&found, &truth));
+    let (summary, quality) = (tracker.finish(&mut keep).unwrap(), track_quality(&found, &truth, truth.len() as u64));
     assert!(summary.tracks > 8500 && quality.usable > 0.7 && quality.strays < 0.02, "{quality:?}\n{summary}");
     assert_eq!(engine.take_costs().allocations, 0);
 }

@@ -47,7 +47,7 @@ pub fn track(py: Python, frames: Source, log: Option<Log>, galvo: Option<PathBuf
             }
             Source::Blocks(blocks) => ThermalVideo::from_array(blocks.into())?,
         };
-        let (size, unjudged) = (video.size(), video.length().is_none());
+        let size = video.size();
         let aims = match log {
             None => None,
             Some(Log::Path(path)) => Some(ProjectionLog::aims_for(&video, &path, galvo.as_deref())?),
@@ -57,12 +57,10 @@ pub fn track(py: Python, frames: Source, log: Option<Log>, galvo: Option<PathBuf
                 Some(aims)
             }
         };
-        let summary = Tracker::new(engine, size, aims.clone(), &options.settings()?)?.run(&mut video, |tracked| {
+        let summary = Tracker::new(engine, size, aims, &options.settings()?)?.run(&mut video, |tracked| {
             rows.extend(tracked.sightings.iter().map(row_of));
             check_signals()
         })?;
-        // A video file's length is known only at its end.
-        aims.filter(|_| unjudged).map_or(Ok(()), |aims| ProjectionLog::check_fits(&aims, size, video.length()))?;
         log::info!("{summary}");
         Ok(())
     })?;

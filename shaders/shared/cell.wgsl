@@ -7,10 +7,6 @@ struct Cell {
     indices: vec4u,
 }
 
-fn last_pixel(grid: Grid) -> vec2f {
-    return vec2f(f32(grid.width - 1u), f32(grid.height - 1u));
-}
-
 fn is_inside(grid: Grid, point: vec2f) -> bool {
     return all(point >= vec2f(-0.5)) && all(point <= last_pixel(grid) + 0.5);
 }

@@ -14,19 +14,15 @@ fn squared(v: vec2f) -> f32 {
     return dot(v, v);
 }
 
-fn last_place(grid: Grid) -> vec2f {
-    return vec2f(f32(grid.width - 1u), f32(grid.height - 1u));
-}
-
 // How far a place is inside the image.
 fn margin(grid: Grid, place: vec2f) -> f32 {
-    let room = min(place, last_place(grid) - place);
+    let room = min(place, last_pixel(grid) - place);
     return min(room.x, room.y);
 }
 
 // The terms that the scene's `shift`, `per_x` and `per_y` multiply.
 fn motion_terms(grid: Grid, place: vec2f) -> vec3f {
-    return vec3f(1.0, (place - 0.5 * last_place(grid)) / MOTION_UNIT);
+    return vec3f(1.0, (place - 0.5 * last_pixel(grid)) / MOTION_UNIT);
 }
 
 fn motion_at(scene: Scene, grid: Grid, place: vec2f) -> vec2f {

@@ -101,6 +101,10 @@ struct Scene {
     padding: u32,
 }
 
+fn last_pixel(grid: Grid) -> vec2f {
+    return vec2f(f32(grid.width - 1u), f32(grid.height - 1u));
+}
+
 // Where element `index` of the dispatch's plane `k` is.
 fn in_ring(ring: Ring, k: u32, index: u32) -> u32 {
     let slot = ring.first + k;

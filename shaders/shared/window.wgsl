@@ -14,7 +14,7 @@ struct Taps {
 }
 
 fn window_taps(grid: Grid, place: vec2f, thread: u32) -> Taps {
-    let near = clamp(place, vec2f(-2.0), last_place(grid) + 2.0);
+    let near = clamp(place, vec2f(-2.0), last_pixel(grid) + 2.0);
     let f = fract(near);
     let x = i32(floor(near.x)) + i32(thread % 16u) - i32(WINDOW / 2u);
     let y = i32(floor(near.y)) + i32(thread / 16u) - i32(WINDOW / 2u);

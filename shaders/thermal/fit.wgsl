@@ -7,6 +7,8 @@ struct Fit {
     grid: Grid,
     gap: f32,
     stage: u32,
+    // So many of the youngest dots are fitted, and a few more. `DOT_SLOTS` takes all.
+    youngest: u32,
 }
 
 // Only measures.
@@ -16,6 +18,9 @@ const WARY: u32 = 1;
 const FULL: u32 = 2;
 
 const GROUP: u32 = 64;
+// Those few are the dots with fewer looks than this, and one slot in so many, in case all the youngest have died.
+const FEW_LOOKS: f32 = 8.0;
+const SAMPLED: u32 = 16;
 // Standard deviations.
 const REACH: f32 = 3.5;
 // The share of a shift that the plane leaves.
@@ -52,8 +57,8 @@ struct Moments {
 
 fn moments(blob: Blob, thread: u32) -> Moments {
     let reach = REACH * sqrt(blob.variance);
-    let low = clamp(ceil(blob.place - reach), vec2f(0.0), last_place(p.grid));
-    let high = clamp(floor(blob.place + reach), low, last_place(p.grid));
+    let low = clamp(ceil(blob.place - reach), vec2f(0.0), last_pixel(p.grid));
+    let high = clamp(floor(blob.place + reach), low, last_pixel(p.grid));
     let sides = high - low + 1.0;
     let count = u32(sides.x * sides.y);
     var sums = vec3f(0.0);
@@ -151,6 +156,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         let slot = slot_of(scene[0], k);
         if thread == 0u {
             taken = blobs[slot];
+            if k + p.youngest < scene[0].count && dots[slot].looks >= FEW_LOOKS && slot % SAMPLED != 0u {
+                taken.peak = 0.0;
+                dots[slot].information = 0.0;
+            }
         }
         let blob = workgroupUniformLoad(&taken);
         if blob.peak > 0.0 {

@@ -12,11 +12,11 @@ struct Follow {
     // Whether this is the smallest level, which starts from the scene's motion in so many frames.
     smallest: u32,
     head_start: f32,
+    // A squared step, in this level's pixels, that ends the search.
+    converged: f32,
 }
 
 const STEPS: u32 = 10;
-// A squared step, in this level's pixels, that ends the search.
-const CONVERGED: f32 = 1e-4;
 
 @group(0) @binding(0) var<uniform> p: Follow;
 @group(0) @binding(1) var<storage> earlier: array<f32>;
@@ -51,7 +51,7 @@ fn flow_from(place: vec2f, start: vec2f, thread: u32) -> vec2f {
         let b = sum_over_group(thread, mat2x4f(vec4f(slope * (own - later_at(place + flow, thread)), 0.0, 0.0), vec4f(0.0)))[0];
         let step = clamp(vec2f(h.y * b.x - h.z * b.y, h.x * b.y - h.z * b.x) / spread, vec2f(-2.0), vec2f(2.0));
         flow += step;
-        if squared(step) < CONVERGED {
+        if squared(step) < p.converged {
             break;
         }
     }

@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::Latency;
 use crate::io::Samples;
+use crate::metrics::{TrackQuality, track_quality};
 use crate::sim::ThermalScene;
-use crate::thermal::{Aim, Quality, Sighting, Summary, TrackSettings, TrackedFrame, Tracker};
+use crate::thermal::{Aim, Sighting, Summary, TrackSettings, TrackedFrame, Tracker};
 use crate::{Costs, Engine, Error, Result, Size};
 
 /// A simulated thermal video in memory, with its truth.
@@ -57,9 +58,10 @@ impl ThermalClip {
         tracker.finish(sink)
     }
 
-    /// Scores what was found at a step.
-    pub fn quality(&self, found: &[Sighting], step: u64) -> Quality {
-        Quality::of(found, &self.truth.iter().filter(|dot| dot.frame % step == 0).copied().collect::<Vec<_>>())
+    /// Scores what was found at a step. `usable` is a share of the true sightings.
+    pub fn quality(&self, found: &[Sighting], step: u64) -> TrackQuality {
+        let truth: Vec<_> = self.truth.iter().filter(|dot| dot.frame % step == 0).copied().collect();
+        track_quality(found, &truth, truth.len() as u64)
     }
 }
 

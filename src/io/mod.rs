@@ -18,6 +18,7 @@ mod thermal;
 mod tracks;
 mod video;
 
+#[doc(hidden)]
 pub use colmap::ColmapExport;
 pub(crate) use dataset::{LabelledClip, labelled_clips, simulated_truths, truth_folder};
 #[doc(hidden)]
@@ -33,7 +34,9 @@ pub(crate) use output::{Output, OutputKind, OutputOptions};
 #[doc(hidden)]
 pub use picture::{picture_of, read_picture};
 pub(crate) use picture::{write_image, write_picture};
-pub use projection_log::{LogUnit, ProjectionLog};
+#[doc(hidden)]
+pub use projection_log::LogUnit;
+pub use projection_log::ProjectionLog;
 #[doc(hidden)]
 pub use sheet::Crop;
 pub(crate) use sheet::{Picture, Sheet};
@@ -43,7 +46,7 @@ pub use spikes::{Evidence, Findings, OpenOptions, Packed, Recording};
 #[doc(hidden)]
 pub use stack::NpyStack;
 pub use thermal::{FrameState, Samples, ThermalVideo};
-pub use tracks::TracksFile;
+pub(crate) use tracks::TracksFile;
 #[doc(hidden)]
 pub use video::VideoReader;
 

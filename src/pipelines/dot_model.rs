@@ -16,6 +16,11 @@ const SEARCH: u32 = 64;
 const PATTERN_MEMORY: u32 = 32;
 /// Rounds of detection in a frame that may have many new dots, as a round finds one in 16x16 pixels.
 const CROWDED_ROUNDS: u32 = 3;
+/// Dots pile up in a frame of at most so many pixels, and more rounds cost little there.
+const SMALL_FRAME: u32 = 160 * 128;
+/// The dots that are fitted before a frame's new ones are found. They show the motion best, and change fastest. The
+/// prediction serves for the old, which are wide and take most of the time.
+const YOUNGEST: u32 = 64;
 
 /// How a frame follows the one before.
 #[derive(Clone, Copy)]
@@ -100,14 +105,21 @@ impl DotModel {
     ) {
         let is_gap = interval.is_none_or(|interval| interval.is_gap);
         let gap = interval.map_or(1.0, |interval| interval.frames as f32);
+        let is_small = self.grid.width * self.grid.height <= SMALL_FRAME;
+        let is_crowded = is_gap || is_small;
+        let full = fit::Fit { grid: self.grid, gap, stage: fit::FULL, youngest: DOT_SLOTS };
         if interval.is_some() {
-            self.carry(recorder, frame, gap, is_gap);
-            self.fit(recorder, frame, gap, fit::WARY, splat::LIVE);
+            let early = fit::Fit { youngest: if is_crowded { DOT_SLOTS } else { YOUNGEST }, ..full };
+            self.carry(recorder, frame, fit::Fit { stage: fit::SENSE, ..early }, is_gap);
+            // In a pile, a blob that is fitted now can swallow a new dot, and the errors then feed themselves.
+            if is_gap || !is_small {
+                self.fit(recorder, frame, fit::Fit { stage: fit::WARY, ..early }, splat::LIVE);
+            }
         }
-        for round in 0..if is_gap { CROWDED_ROUNDS } else { 1 } {
+        for round in 0..if is_crowded { CROWDED_ROUNDS } else { 1 } {
             self.find(recorder, frame, gap, heatmap);
             // The first round leaves a residual that lacks only this frame's new dots.
-            self.fit(recorder, frame, gap, fit::FULL, if round == 0 { splat::BORN } else { splat::LIVE });
+            self.fit(recorder, frame, full, if round == 0 { splat::BORN } else { splat::LIVE });
         }
         if is_gap {
             // A camera that recalibrates comes back with another pattern.
@@ -116,16 +128,16 @@ impl DotModel {
         self.last_gap = gap;
     }
 
-    fn carry(&self, recorder: &mut Recorder, frame: &Buffer<f32>, gap: f32, is_gap: bool) {
+    fn carry(&self, recorder: &mut Recorder, frame: &Buffer<f32>, sense: fit::Fit, is_gap: bool) {
         let Self { grid, ref scene, ref blobs, ref dots, ref response, ref scores, last_gap, .. } = *self;
-        let side = if is_gap { 2 * SEARCH } else { SEARCH };
+        let (gap, side) = (sense.gap, if is_gap { 2 * SEARCH } else { SEARCH });
         self.respond(recorder, frame);
         let kernel = align::Align { grid, half: grid.shrunk(2), side, gap };
         recorder.run(kernel, align::Buffers { response, scene, blobs, dots, scores });
         recorder.run(predict::Predict { grid, side, gap, last_gap }, predict::Buffers { scores, scene, blobs, dots });
         // After a gap the view may have turned. Agreement then spreads from the dots that the shift alone fits.
         for _ in 0..if is_gap { 5 } else { 1 } {
-            self.fit(recorder, frame, gap, fit::SENSE, splat::LIVE);
+            self.fit(recorder, frame, sense, splat::LIVE);
             recorder.run(agree::Agree { grid, gap }, agree::Buffers { scene, blobs, dots });
         }
     }
@@ -142,10 +154,10 @@ impl DotModel {
         recorder.run(kernel, splat::Buffers { base, scene, blobs, sum: residual });
     }
 
-    fn fit(&self, recorder: &mut Recorder, frame: &Buffer<f32>, gap: f32, stage: u32, listed: u32) {
-        let Self { grid, ref scene, ref blobs, ref dots, ref residual, .. } = *self;
+    fn fit(&self, recorder: &mut Recorder, frame: &Buffer<f32>, kernel: fit::Fit, listed: u32) {
+        let Self { scene, blobs, dots, residual, .. } = self;
         self.take_blobs_from(recorder, frame, listed);
-        recorder.run(fit::Fit { grid, gap, stage }, fit::Buffers { frame, residual, scene, blobs, dots });
+        recorder.run(kernel, fit::Buffers { frame, residual, scene, blobs, dots });
     }
 
     fn find(&self, recorder: &mut Recorder, frame: &Buffer<f32>, gap: f32, heatmap: Option<&Buffer<f32>>) {

@@ -2,43 +2,35 @@
 
 use super::dot_model::{DotModel, Interval};
 use super::pyramid::Pyramid;
-use crate::engine::{Buffer, Recorder};
+use crate::engine::Recorder;
 use crate::kernels::Grid;
 use crate::kernels::thermal::follow;
 use crate::{Engine, Result};
 
-const LEVELS: usize = 4;
-
 pub struct LucasKanade {
     earlier: Pyramid,
-    current: Pyramid,
-    reversed: Pyramid,
 }
 
 impl LucasKanade {
+    pub const LEVELS: usize = 4;
+
     pub fn new(engine: &Engine, grid: Grid) -> Result<Self> {
-        let pyramid = || Pyramid::of_at_most(LEVELS, engine, grid);
-        Ok(Self { earlier: pyramid()?, current: pyramid()?, reversed: pyramid()? })
+        Ok(Self { earlier: Pyramid::of_at_most(Self::LEVELS, engine, grid)? })
     }
 
-    /// Where the next frame goes.
-    pub fn frame(&self) -> &Buffer<f32> {
-        self.current.base()
-    }
-
-    /// Where its reversal goes.
-    pub fn reversed(&self) -> &Buffer<f32> {
-        self.reversed.base()
-    }
-
-    /// Follows the dots into the next frame, which then becomes the earlier one.
-    pub fn follow(&mut self, recorder: &mut Recorder, model: &DotModel, interval: Option<Interval>, is_reversed: bool) {
-        self.current.build(recorder);
+    /// Follows the dots into the next frame, or its reversal. Only the pyramids' bases need be filled. It keeps the
+    /// frame, and leaves another pyramid in its place.
+    pub fn follow(
+        &mut self,
+        recorder: &mut Recorder,
+        model: &DotModel,
+        interval: Option<Interval>,
+        frame: &mut Pyramid,
+        reversed: Option<&Pyramid>,
+    ) {
+        frame.build(recorder);
         if let Some(Interval { frames, is_gap }) = interval {
-            if is_reversed {
-                self.reversed.build(recorder);
-            }
-            let later = if is_reversed { &self.reversed } else { &self.current };
+            let later = reversed.inspect(|reversed| reversed.build(recorder)).unwrap_or(frame);
             // Across lost frames, the dots go further than the pyramid sees.
             let head_start = if is_gap { frames as f32 } else { 0.0 };
             let DotModel { grid: full, ref scene, ref blobs, ref dots, .. } = *model;
@@ -46,10 +38,13 @@ impl LucasKanade {
                 self.earlier.levels.iter().zip(&later.levels).enumerate().rev()
             {
                 let smallest = (level + 1 == self.earlier.levels.len()).into();
-                let kernel = follow::Follow { full, grid: *grid, pitch: (1 << level) as f32, smallest, head_start };
+                // A smaller level need only bring the next one near.
+                let converged = if level == 0 { 1e-4 } else { 0.1 };
+                let kernel =
+                    follow::Follow { full, grid: *grid, pitch: (1 << level) as f32, smallest, head_start, converged };
                 recorder.run(kernel, follow::Buffers { earlier, later, scene, blobs, dots });
             }
         }
-        std::mem::swap(&mut self.earlier, &mut self.current);
+        std::mem::swap(&mut self.earlier, frame);
     }
 }

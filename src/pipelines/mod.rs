@@ -13,7 +13,7 @@ pub mod levels;
 pub mod lucas_kanade;
 mod net;
 pub mod net_inputs;
-mod pyramid;
+pub mod pyramid;
 mod reconstructor;
 pub mod reversal_net;
 mod settings;

@@ -25,6 +25,17 @@ pub struct Camera {
 }
 
 impl Camera {
+    /// Degrees across the longer side of a typical camera.
+    pub(crate) const TYPICAL_VIEW: f64 = 24.0;
+
+    /// The camera to assume where none was calibrated: square pixels, centred, and with no distortion.
+    #[doc(hidden)]
+    pub fn typical(size: Size) -> Self {
+        let sides = [size.width, size.height].map(f64::from);
+        let focal = sides[0].max(sides[1]) / 2.0 / (Self::TYPICAL_VIEW / 2.0).to_radians().tan();
+        Self { size: Some(size), focal: [focal; 2], centre: sides.map(|side| (side - 1.0) / 2.0), distortion: [0.0; 5] }
+    }
+
     /// Reads OpenCV's YAML, or the same keys as ROS writes them.
     pub fn load(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(Error::reading(path))?;
@@ -34,7 +45,7 @@ impl Camera {
     }
 
     /// Fails if it can't be the camera of frames of this size.
-    pub fn check_fits(&self, size: Size) -> Result<()> {
+    pub(crate) fn check_fits(&self, size: Size) -> Result<()> {
         const FIX: &str = "calibrate on pictures of the video's size";
         let ([x, y], own) = (self.centre, self.size.unwrap_or(size));
         require!(own == size, "the camera is for {own}, and the video is {size}; {FIX}");

@@ -41,7 +41,7 @@ impl Galvo {
         Self { size, camera: camera.map(|camera| Camera { size: Some(size), ..camera }), homography, range }
     }
 
-    /// Reads what [`Galvo::save`] wrote.
+    /// Reads the file that `spikeglow calibrate galvo` wrote.
     pub fn load(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(Error::reading(path))?;
         let refusal = |cause: &dyn std::fmt::Display| {
@@ -66,6 +66,7 @@ impl Galvo {
     }
 
     /// Writes JSON.
+    #[doc(hidden)]
     pub fn save(&self, path: &Path) -> Result<()> {
         let file = File {
             format: FORMAT.into(),
@@ -101,14 +102,6 @@ impl Galvo {
             camera.is_unfolded(ray.xy()).then(|| camera.project(ray.into()))
         });
         bent.unwrap_or(straight).map(|part| part.clamp(-1e6, 1e6) as f32)
-    }
-
-    /// The volts that aim at a pixel. They may be outside [`Galvo::range`].
-    pub fn volts_of(&self, pixel: [f32; 2]) -> [f64; 2] {
-        let pixel = pixel.map(f64::from);
-        let straight = self.camera.map_or(pixel, |camera| camera.pinhole().project(camera.ray(pixel)));
-        let volts = self.homography.try_inverse().unwrap_or_default() * Vector2::from(straight).push(1.0);
-        (volts.xy() / volts.z).into()
     }
 
     /// Whether the dot is at least `margin` pixels inside the frame.

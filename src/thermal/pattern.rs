@@ -13,6 +13,8 @@ use crate::{Result, Size};
 const MOST_DOTS: u64 = 5_000_000;
 /// In pixels. A dot's 15x15 patch stays inside the frame.
 const MARGIN: f32 = 8.0;
+/// The R2 sequence. Steps by the plastic number's inverse powers fill a square as the golden ratio's fill a line.
+pub const EVEN_STEPS: [f64; 2] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2];
 
 /// Dot i starts at i / `per_frame`, and lasts until the next one does.
 fn timed(volts: Vec<[f64; 2]>, per_frame: u32) -> ProjectionLog {
@@ -23,15 +25,14 @@ fn timed(volts: Vec<[f64; 2]>, per_frame: u32) -> ProjectionLog {
 impl Galvo {
     /// Dots to track, with equal dwell, in view and inside the calibrated range. Any run of them is spread evenly, so
     /// each keeps away from the recent ones.
+    #[doc(hidden)]
     pub fn pattern(&self, frames: u32, per_frame: u32) -> Result<ProjectionLog> {
         let count = u64::from(frames) * u64::from(per_frame);
         require!((1..=MOST_DOTS).contains(&count), "a pattern can't have {count} dots; ask for 1 to {MOST_DOTS}");
-        // Steps by the plastic number's inverse powers fill a square as the golden ratio's fill a line.
-        const STEPS: [f64; 2] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2];
         let [low, high] = self.range();
         let spread = (0..100 * count + 1000).map(|index| {
             // The inset keeps the file's rounding from leaving the range.
-            let share = |axis: usize| 0.001 + 0.998 * (0.5 + index as f64 * STEPS[axis]).fract();
+            let share = |axis: usize| 0.001 + 0.998 * (0.5 + index as f64 * EVEN_STEPS[axis]).fract();
             [0, 1].map(|axis| low[axis] + (high[axis] - low[axis]) * share(axis))
         });
         let volts: Vec<_> = spread.filter(|&volts| self.is_in_view(volts, MARGIN)).take(count as usize).collect();
@@ -41,6 +42,7 @@ impl Galvo {
 
     /// Dots to calibrate with, from the lowest vx and vy of `range` to the highest. Each is nudged off its place in
     /// the grid, so that a single picture of any large part shows which is which.
+    #[doc(hidden)]
     pub fn calibration_grid(dots: Size, range: [[f64; 2]; 2], per_frame: u32) -> Result<ProjectionLog> {
         let (sides, [low, high]) = ([dots.width, dots.height], range);
         require!(

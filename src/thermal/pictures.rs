@@ -1,14 +1,15 @@
 //! Thermal frames and their tracks, as pictures to look at.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::f32::consts::TAU;
 
 use glam::Vec2;
-use image::buffer::ConvertBuffer;
 use image::{GrayImage, Rgb, RgbImage};
 
 use super::Sighting;
 use crate::Size;
 use crate::io::Samples;
+use crate::kernels::vectorised;
 
 /// The share of each frame's own levels in those that are used, so that a video doesn't flicker.
 const ADAPTING: f32 = 0.1;
@@ -29,20 +30,30 @@ impl Stretch {
     /// The next frame's picture. `samples` must be of this size.
     pub fn picture(&mut self, samples: &Samples, size: Size) -> GrayImage {
         // A stride with no common factor with usual widths visits every column.
-        let stride = if samples.len() > 1 << 14 { 13 } else { 1 };
+        let stride = if samples.len() > 1 << 14 { 61 } else { 1 };
         let mut some: Vec<f32> = (0..samples.len()).step_by(stride).map(|index| samples.at(index)).collect();
         let last = (some.len() - 1) as f32;
         let [black, middle, white] =
             [0.01, 0.5, 0.997].map(|share| *some.select_nth_unstable_by((share * last) as usize, f32::total_cmp).1);
         let own = Vec2::new(black, (white - black).max(8.0 * (middle - black)).max(f32::MIN_POSITIVE));
         let levels = *self.levels.insert(self.levels.map_or(own, |levels| levels.lerp(own, ADAPTING)));
-        let grey = |value: f32| (255.0 * ((value - levels.x) / levels.y).max(0.0).sqrt() + 0.5) as u8;
-        let pixels = match samples {
-            Samples::Counts(counts) => counts.iter().map(|&count| grey(count.into())).collect(),
-            Samples::Floats(floats) => floats.iter().map(|&value| grey(value)).collect(),
-        };
+        let mut pixels = vec![0; samples.len()];
+        match samples {
+            Samples::Counts(counts) => to_grey(counts, levels, &mut pixels),
+            Samples::Floats(floats) => to_grey(floats, levels, &mut pixels),
+        }
         GrayImage::from_raw(size.width, size.height, pixels).expect("the samples are of this size")
     }
+}
+
+fn to_grey<T: Copy + Into<f32>>(values: &[T], Vec2 { x: black, y: span }: Vec2, pixels: &mut [u8]) {
+    // Adding this rounds, and leaves the integer in the low bits. A cast to `u8` would not be vectorised.
+    const ROUNDER: f32 = 8_388_608.0;
+    let gain = span.recip();
+    vectorised!(_ => for (pixel, &value) in pixels.iter_mut().zip(values) {
+        let share = ((value.into() - black) * gain).clamp(0.0, 1.0);
+        *pixel = (255.0 * share.sqrt() + ROUNDER).to_bits() as u8;
+    })
 }
 
 /// Draws each sighting as a ring, with a trail of where its dot was before.
@@ -63,7 +74,11 @@ impl Trails {
 
     /// The trails over the picture of the last frame that was added.
     pub fn over(&self, frame: &GrayImage) -> RgbImage {
-        let mut picture: RgbImage = frame.convert();
+        let mut picture = RgbImage::new(frame.width(), frame.height());
+        vectorised!(_ => for (pixel, &grey) in picture.as_chunks_mut().0.iter_mut().zip(frame.as_raw()) {
+            *pixel = [grey; 3];
+        });
+        let ring: [_; 48] = std::array::from_fn(|k| RING_RADIUS * Vec2::from_angle(k as f32 * TAU / 48.0));
         for (track, trail) in &self.0 {
             let mut plot = |point: Vec2| {
                 let [x, y] = point.round().to_array().map(|at| at as i32 as u32);
@@ -71,8 +86,7 @@ impl Trails {
                     *pixel = Rgb(COLOURS[*track as usize % COLOURS.len()]);
                 }
             };
-            (0..48)
-                .for_each(|k| plot(trail[0] + RING_RADIUS * Vec2::from_angle(k as f32 * std::f32::consts::TAU / 48.0)));
+            ring.iter().for_each(|spoke| plot(trail[0] + spoke));
             for (&from, &to) in trail.iter().zip(trail.iter().skip(1)) {
                 let steps = from.distance(to).ceil().max(1.0);
                 let points = (0..steps as u32).map(|k| from.lerp(to, k as f32 / steps));

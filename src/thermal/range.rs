@@ -1,5 +1,6 @@
 //! What a few rows of a frame tell: its range of values, and whether it is garbled.
 
+use super::statistics::median;
 use crate::Size;
 use crate::io::Samples;
 
@@ -33,27 +34,23 @@ pub struct Glance {
     is_wide: bool,
 }
 
-fn median(values: &mut [f32]) -> f32 {
-    *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
-}
-
 impl Glance {
     pub fn at(samples: &Samples, size: Size) -> Self {
         let (width, height) = (size.width as usize, size.height as usize);
         let row = |k: usize| {
             let start = (2 * k + 1) * height / (2 * ROWS) * width;
             let at = |pair: usize, side: usize| samples.at(start + (pair * width / PAIRS + side).min(width - 1));
-            let mut levels: [f32; PAIRS] = std::array::from_fn(|pair| at(pair, 0));
-            let mut steps: [f32; PAIRS] = std::array::from_fn(|pair| (at(pair, 1) - levels[pair]).abs());
+            let levels: [f32; PAIRS] = std::array::from_fn(|pair| at(pair, 0));
+            let steps: [f32; PAIRS] = std::array::from_fn(|pair| (at(pair, 1) - levels[pair]).abs());
             let is_blank = levels.iter().all(|&level| level == 0.0);
-            Row { level: median(&mut levels), roughness: median(&mut steps), is_blank }
+            Row { level: median(levels) as f32, roughness: median(steps) as f32, is_blank }
         };
         Self { rows: (0..ROWS).map(row).collect(), is_wide: width >= PAIRS }
     }
 
     /// Floats come in any unit, so they are scaled to give the usual noise.
     pub fn range(&self, samples: &Samples) -> Range {
-        let of_rows = |value: fn(&Row) -> f32| median(&mut self.rows.iter().map(value).collect::<Vec<_>>());
+        let of_rows = |value: fn(&Row) -> f32| median(self.rows.iter().map(value)) as f32;
         let (ambient, roughness) = (of_rows(|row| row.level), of_rows(|row| row.roughness));
         let gain = match samples {
             Samples::Counts(_) => 1.0,

@@ -5,12 +5,13 @@ use super::range::Glance;
 use super::{Aim, Range, Reversal, Sighting, Summary, TrackMethod, TrackSettings, heatmap};
 use crate::engine::{Buffer, Recorder, Slots};
 use crate::error::require;
-use crate::io::{FrameState, Samples, ThermalVideo};
+use crate::io::{FrameState, ProjectionLog, Samples, ThermalVideo};
 use crate::kernels::Grid;
 use crate::kernels::thermal::report::Report;
 use crate::nn::Weights;
 use crate::pipelines::dot_model::{DotModel, Interval};
 use crate::pipelines::lucas_kanade::LucasKanade;
+use crate::pipelines::pyramid::Pyramid;
 use crate::pipelines::reversal_net::ReversalNet;
 use crate::{Engine, Error, Result, Size};
 
@@ -70,7 +71,10 @@ pub struct Tracker {
     recorder: Recorder,
     slots: Slots<TrackedFrame>,
     model: DotModel,
-    follower: LucasKanade,
+    /// These two have smaller levels only for the follower.
+    current: Pyramid,
+    reversed: Option<Pyramid>,
+    follower: Option<LucasKanade>,
     net: Option<ReversalNet>,
     heatmap: Buffer<f32>,
     ledger: Ledger,
@@ -89,14 +93,19 @@ impl Tracker {
         let (uses_net, weights) = (settings.reversal == Reversal::Net, settings.weights.as_slice());
         require!(!uses_net || aims.is_some(), "the net reversal needs the log; add --dots, or use --reversal model");
         Weights::check_used(weights, uses_net.then_some(ReversalNet::TASK).as_slice())?;
+        let follows = settings.method == TrackMethod::Lk;
+        let reverses = settings.reversal != Reversal::None && (follows || settings.keep_reversed);
+        let pyramid = || Pyramid::of_at_most(if follows { LucasKanade::LEVELS } else { 1 }, engine, grid);
         Ok(Self {
-            net: uses_net.then(|| ReversalNet::new(engine, &mut recorder, grid, weights)).transpose()?,
+            net: (uses_net && reverses).then(|| ReversalNet::new(engine, &mut recorder, grid, weights)).transpose()?,
             settings: settings.clone(),
             size,
             aims,
             slots: Slots::new(engine, Report::WORDS, true)?,
             model: DotModel::new(engine, &mut recorder, grid)?,
-            follower: LucasKanade::new(engine, grid)?,
+            current: pyramid()?,
+            reversed: reverses.then(pyramid).transpose()?,
+            follower: follows.then(|| LucasKanade::new(engine, grid)).transpose()?,
             heatmap: engine.buffer(grid.len())?,
             recorder,
             ledger: Ledger::new(),
@@ -132,13 +141,14 @@ impl Tracker {
         Ok(summary)
     }
 
-    /// Tracks a whole video at the settings' step.
+    /// Tracks a whole video at the settings' step. A video file's length is known only at its end, so the log is
+    /// checked against it there.
     pub fn run<E: From<Error>>(
         mut self,
         video: &mut ThermalVideo,
         mut sink: impl FnMut(TrackedFrame) -> Result<(), E>,
     ) -> Result<Summary, E> {
-        let (mut samples, step) = (Samples::default(), self.settings.step);
+        let (mut samples, step, had_length) = (Samples::default(), self.settings.step, video.length().is_some());
         for frame in std::iter::successors(Some(0u64), |frame| frame.checked_add(step)) {
             match video.read(frame, &mut samples)? {
                 FrameState::Good => self.push(frame, &samples, &mut sink)?,
@@ -147,6 +157,9 @@ impl Tracker {
                 FrameState::Corrupt => self.ledger.summary.corrupt += 1,
                 FrameState::End => break,
             }
+        }
+        if let Some(aims) = self.aims.as_ref().filter(|_| !had_length) {
+            ProjectionLog::check_fits(aims, self.size, video.length())?;
         }
         self.finish(sink)
     }
@@ -167,10 +180,11 @@ impl Tracker {
         }
         (self.last, self.garbled) = (Some(Last { frame, range, glance }), 0);
 
-        let Self { settings, aims, recorder, slots, model, follower, net, heatmap, ledger, .. } = self;
+        let Self { settings, aims, recorder, slots, model, current, reversed, follower, net, heatmap, ledger, .. } =
+            self;
         let interval = before.map(|before| Interval { frames: frame - before, is_gap: frame - before > settings.step });
         let (after, now) = (before.map_or(f64::NEG_INFINITY, |before| before as f64), frame as f64);
-        let plane = follower.frame().clone();
+        let plane = current.base().clone();
         model.load(recorder, samples, range, &plane);
         if let Some(aims) = aims {
             model.draw(recorder, &heatmap::blobs(aims, after - PATIENCE, now), heatmap);
@@ -178,29 +192,26 @@ impl Tracker {
         }
         model.advance(recorder, &plane, interval, aims.as_ref().map(|_| &*heatmap));
 
-        let follows = settings.method == TrackMethod::Lk;
-        let reverses = settings.reversal != Reversal::None && (follows || settings.keep_reversed);
-        let net = net.as_ref().filter(|_| reverses);
         if settings.keep_heatmap || net.is_some() {
             model.draw(recorder, &heatmap::blobs(aims.as_deref().unwrap_or_default(), after, now), heatmap);
         }
-        if let Some(net) = net {
-            let frames = interval.map_or(settings.step, |interval| interval.frames);
-            net.reverse(recorder, [&plane, heatmap, follower.reversed()], frames);
-        } else if reverses {
-            model.reverse(recorder, &plane, follower.reversed());
+        let frames = interval.map_or(settings.step, |interval| interval.frames);
+        match (reversed.as_ref().map(Pyramid::base), net) {
+            (Some(reversed), Some(net)) => net.reverse(recorder, [&plane, heatmap, reversed], frames),
+            (Some(reversed), None) => model.reverse(recorder, &plane, reversed),
+            (None, _) => {}
         }
-        if follows {
-            follower.follow(recorder, model, interval, reverses);
+        if let Some(follower) = follower {
+            follower.follow(recorder, model, interval, current, reversed.as_ref());
         }
-        model.report(recorder, &plane, follows, slots.output());
+        model.report(recorder, &plane, follower.is_some(), slots.output());
 
         let mut kept = |keep: bool, plane| keep.then(|| Ok(model.grid.unpad(&recorder.download(plane)?))).transpose();
         Ok(Some(TrackedFrame {
             frame,
             samples: settings.keep_samples.then(|| samples.clone()),
             heatmap: kept(settings.keep_heatmap, &*heatmap)?,
-            reversed: kept(settings.keep_reversed, if reverses { follower.reversed() } else { &plane })?,
+            reversed: kept(settings.keep_reversed, reversed.as_ref().map_or(&plane, Pyramid::base))?,
             ..TrackedFrame::default()
         }))
     }

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use spikeglow::Size;
-use spikeglow::io::{Draft, extension, numbered_files};
+use spikeglow::io::{Draft, ThermalVideo, extension};
 use spikeglow::thermal::{Camera, CameraFit, Centres, Grid, Outcome};
 
 use crate::cli::common::{grid_counts, progress, refuse_overwriting};
 
-const PICTURES: [&str; 9] = ["png", "tif", "tiff", "pgm", "ppm", "pnm", "jpg", "jpeg", "bmp"];
 /// How the picture's default name ends. Such a file is never taken for a view.
 const SHEET: &str = "detections.png";
 
@@ -55,7 +54,7 @@ impl Board {
     }
 
     pub fn views_in(folder: &Path) -> spikeglow::Result<Vec<PathBuf>> {
-        let mut views = numbered_files(folder, &PICTURES)?;
+        let mut views = ThermalVideo::files(folder)?;
         views.retain(|view| !view.to_string_lossy().ends_with(&format!(".{SHEET}")));
         Ok(views)
     }

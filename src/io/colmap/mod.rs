@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 
 use image::GrayImage;
 
-use super::{Draft, write_picture};
+use super::{Draft, Output, OutputOptions};
 use crate::error::{bad_input, require};
 use crate::thermal::{Camera, Sighting};
-use crate::{Error, Result, Size};
+use crate::{Error, ImageLayout, Result, Size};
 use database::Database;
 use pairs::Pairs;
 
@@ -29,6 +29,7 @@ const SETTINGS_TEXT: &str = include_str!("mapper.ini");
 pub struct ColmapExport {
     /// Closed before its draft is removed.
     database: Database,
+    pictures: Output,
     /// The images wait beside it.
     draft: Draft,
     folder: PathBuf,
@@ -39,7 +40,7 @@ pub struct ColmapExport {
 }
 
 impl ColmapExport {
-    /// Starts an export of frames of one `size`. Without a camera, it takes a [`Camera::typical`], and logs a warning.
+    /// Starts an export of frames of one `size`. Without a camera, it takes a typical one, and logs a warning.
     ///
     /// An earlier export in the folder will be replaced, but for its settings, which may have been edited. A
     /// reconstruction there is refused, and so is any other file that would be lost.
@@ -48,7 +49,9 @@ impl ColmapExport {
         fs::create_dir_all(folder).map_err(Error::writing(folder))?;
         require_nothing_to_lose(folder)?;
         let draft = Draft::new(&folder.join(DATABASE))?;
-        fs::create_dir(draft.path().with_file_name(IMAGES)).map_err(Error::writing(folder))?;
+        let (layout, png) =
+            (ImageLayout { size, channels: 1, sample_bytes: 1 }, OutputOptions { fps: 0.0, format: "png".into() });
+        let pictures = Output::create(&draft.path().with_file_name(IMAGES).join(""), layout, None, &png)?;
         let database = Database::create(&draft.path(), size, camera.unwrap_or(&Camera::typical(size)));
         let database = database.map_err(writing_database(folder))?;
         if camera.is_none() {
@@ -57,7 +60,16 @@ impl ColmapExport {
                 Camera::TYPICAL_VIEW
             );
         }
-        Ok(Self { database, draft, folder: folder.into(), size, pairs: Pairs::default(), images: 0, last_frame: None })
+        Ok(Self {
+            database,
+            pictures,
+            draft,
+            folder: folder.into(),
+            size,
+            pairs: Pairs::default(),
+            images: 0,
+            last_frame: None,
+        })
     }
 
     /// Adds a frame, with at most one sighting of each track. Frames must rise, and may skip. A track may miss a
@@ -72,7 +84,7 @@ impl ColmapExport {
             "frame {frame} has a track twice, or at no finite place; give one sighting of each"
         );
         let (image, name, failed) = (self.images, format!("{frame:06}.png"), writing_database(&self.folder));
-        write_picture(&self.draft.path().with_file_name(IMAGES).join(&name), &picture.clone().into())?;
+        self.pictures.write(&[(frame, picture.as_raw().into())])?;
         self.database.add_image(image, &name, sightings).map_err(&failed)?;
         for (earlier, matches) in self.pairs.add(image, &tracks) {
             self.database.add_matches(earlier, image, &matches).map_err(&failed)?;
@@ -90,7 +102,8 @@ impl ColmapExport {
 
     /// Puts the files in their places.
     pub fn finish(self) -> Result<()> {
-        let Self { database, draft, folder, .. } = self;
+        let Self { database, pictures, draft, folder, .. } = self;
+        pictures.finish()?;
         database.close().map_err(writing_database(&folder))?;
         require_nothing_to_lose(&folder)?;
         if !folder.join(SETTINGS).exists() {

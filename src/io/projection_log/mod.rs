@@ -34,7 +34,7 @@ impl LogUnit {
     }
 }
 
-/// Rows of a time in frames and a pair, sorted by time.
+/// When and where the laser aimed: CSV with the columns `time,x,y` in frames and pixels, or `time,vx,vy` in volts.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProjectionLog {
     unit: LogUnit,
@@ -43,23 +43,26 @@ pub struct ProjectionLog {
 
 impl ProjectionLog {
     /// Rows of equal time keep their order.
+    #[doc(hidden)]
     pub fn new(unit: LogUnit, mut rows: Vec<(f64, [f64; 2])>) -> Self {
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         Self { unit, rows }
     }
 
     /// A log in pixels.
+    #[doc(hidden)]
     pub fn of_aims(aims: &[Aim]) -> Self {
         Self::new(LogUnit::Pixels, aims.iter().map(|aim| (aim.time, aim.place.map(f64::from))).collect())
     }
 
     /// Reads CSV as programs and spreadsheets save it. A log with both pixels and volts gives its pixels.
+    #[doc(hidden)]
     pub fn read(path: &Path) -> Result<Self> {
         Self::read_preferring(path, LogUnit::Pixels)
     }
 
-    /// As [`ProjectionLog::read`], but a log with both units gives this one.
-    pub fn read_preferring(path: &Path, unit: LogUnit) -> Result<Self> {
+    /// As `read`, but a log with both units gives this one.
+    pub(crate) fn read_preferring(path: &Path, unit: LogUnit) -> Result<Self> {
         let (file, mut bytes) = (std::fs::File::open(path).map_err(Error::reading(path))?, Vec::new());
         // A pipe has no length until it is read.
         let stated = file.metadata().map_err(Error::reading(path))?.len();
@@ -78,6 +81,7 @@ impl ProjectionLog {
     }
 
     /// Writes plain CSV, with up to six decimals.
+    #[doc(hidden)]
     pub fn write(&self, path: &Path) -> Result<()> {
         let mut text = self.unit.columns().join(",") + "\n";
         for &(time, [x, y]) in &self.rows {
@@ -88,16 +92,18 @@ impl ProjectionLog {
     }
 
     /// Whether the pairs are pixels or volts.
-    pub fn unit(&self) -> LogUnit {
+    pub(crate) fn unit(&self) -> LogUnit {
         self.unit
     }
 
     /// Each time and its pair.
+    #[doc(hidden)]
     pub fn rows(&self) -> &[(f64, [f64; 2])] {
         &self.rows
     }
 
     /// The rows in pixels. Volts need `to_pixels`, from a galvo's calibration, and pixels refuse it.
+    #[doc(hidden)]
     pub fn aims(&self, to_pixels: Option<&dyn Fn([f64; 2]) -> [f32; 2]>) -> Result<Vec<Aim>> {
         require!(
             self.unit == LogUnit::Volts || to_pixels.is_none(),

@@ -204,7 +204,7 @@ fn fit_converges_on_overlapping_ellipses_over_a_slope_and_sensing_moves_nothing(
             let model: Vec<_> = rig.live(ring).1.into_iter().map(|(blob, _)| blob).collect();
             let residual = &rig.plane(grid, |x, y| frame.at(0, x, y) - heat(&model, x, y)).buffer;
             rig.run(
-                fit::Fit { grid, gap: 1.0, stage },
+                fit::Fit { grid, gap: 1.0, stage, youngest: DOT_SLOTS },
                 fit::Buffers { frame: &frame.buffer, residual, scene, blobs, dots },
             );
             rig.live(ring).1
@@ -225,6 +225,22 @@ fn fit_converges_on_overlapping_ellipses_over_a_slope_and_sensing_moves_nothing(
 }
 
 #[test]
+fn fit_spares_old_dots_but_for_a_sample() {
+    on_both(|rig, grid| {
+        let (truth, mut live) = (four_blobs(), four_blobs().map(settled));
+        // The third has slot 0, and the last is the youngest.
+        [0, 2, 3].into_iter().for_each(|k| live[k].1.looks = 20.0);
+        let (frame, residual) =
+            (&rig.plane(grid, |x, y| heat(&truth, x, y)).buffer, &rig.plane(grid, |_, _| 0.0).buffer);
+        let ring @ Dots { scene, blobs, dots } = &rig.dots(Scene { noise: 1.0, ..Scene::default() }, live);
+        let kernel = fit::Fit { grid, gap: 1.0, stage: fit::SENSE, youngest: 1 };
+        rig.run(kernel, fit::Buffers { frame, residual, scene, blobs, dots });
+        let found: Vec<_> = rig.live(ring).1.iter().map(|(_, own)| own.information).collect();
+        assert!(found[0] == 0.0 && found[1..].iter().all(|&information| information > 1e3), "{found:?}");
+    });
+}
+
+#[test]
 fn follow_finds_a_shift_whatever_the_offset_and_leaves_lost_dots() {
     on_both(|rig, grid| {
         let (truth, shift) = (four_blobs(), vec2(7.3, -1.6));
@@ -238,7 +254,14 @@ fn follow_finds_a_shift_whatever_the_offset_and_leaves_lost_dots() {
             live[3].1.standing = LOST;
             let ring @ Dots { scene, blobs, dots } =
                 &rig.dots(Scene { shift: vec2(4.0, 0.0), ..Scene::default() }, live);
-            let kernel = follow::Follow { full: grid, grid, pitch: 2.0, smallest, head_start: 3.0 * smallest as f32 };
+            let kernel = follow::Follow {
+                full: grid,
+                grid,
+                pitch: 2.0,
+                smallest,
+                head_start: 3.0 * smallest as f32,
+                converged: 1e-4,
+            };
             rig.run(kernel, follow::Buffers { earlier, later, scene, blobs, dots });
             let found = rig.live(ring).1;
             found[..3].iter().for_each(|(_, own)| near(own.flow, 2.0 * shift, 0.03));

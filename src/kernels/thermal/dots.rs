@@ -41,17 +41,17 @@ impl Scene {
 
 impl Grid {
     #[inline(always)]
-    pub(super) fn last_place(&self) -> Vec2 {
+    pub(super) fn last_pixel(&self) -> Vec2 {
         vec2(self.width as f32, self.height as f32) - 1.0
     }
 
     #[inline(always)]
     pub(super) fn margin(&self, place: Vec2) -> f32 {
-        place.min(self.last_place() - place).min_element()
+        place.min(self.last_pixel() - place).min_element()
     }
 
     pub(super) fn motion_terms(&self, place: Vec2) -> Vec3 {
-        let centred = (place - 0.5 * self.last_place()) / MOTION_UNIT;
+        let centred = (place - 0.5 * self.last_pixel()) / MOTION_UNIT;
         vec3(1.0, centred.x, centred.y)
     }
 }

@@ -34,8 +34,12 @@ impl Kernel for Fit {
 
     fn run(&self, Slices { frame, residual, scene, blobs, dots }: Slices) {
         let (now, frame, residual) = (scene[0], self.grid.plane(frame, 0), self.grid.plane(residual, 0));
-        (now.live(blobs), now.live(dots)).into_par_iter().with_max_len(DOTS_IN_A_TASK).for_each(|(blob, own)| {
-            if blob.peak > 0.0 {
+        let each = (0..now.count, now.live(blobs), now.live(dots)).into_par_iter();
+        each.with_max_len(DOTS_IN_A_TASK).for_each(|(k, blob, own)| {
+            let is_sampled = now.slot(k).is_multiple_of(SAMPLED as usize);
+            if k + self.youngest < now.count && own.looks >= FEW_LOOKS && !is_sampled {
+                own.information = 0.0;
+            } else if blob.peak > 0.0 {
                 let sums = vectorised!(simd => moments(simd, blob, &frame, &residual));
                 self.update(blob, own, &sums, now.noise);
             }
@@ -45,7 +49,7 @@ impl Kernel for Fit {
 
 #[inline(always)]
 fn moments<S: Simd>(simd: S, blob: &Blob, frame: &Plane, residual: &Plane) -> Moments {
-    let (last, reach) = (frame.grid.last_place(), blob.reach(REACH));
+    let (last, reach) = (frame.grid.last_pixel(), blob.reach(REACH));
     let low = (blob.place - reach).ceil().max(Vec2::ZERO).min(last);
     let high = (blob.place + reach).floor().max(low).min(last);
     let (sides, middle, zero) = (high - low + 1.0, 0.5 * (low + high), simd.float(0.0));

@@ -28,14 +28,15 @@ impl Kernel for Follow {
                 let predicted = self.head_start * now.motion_at(&self.full, own.followed);
                 let start = if self.smallest != 0 { predicted } else { own.flow } / self.pitch;
                 let place = (own.followed + 0.5) / self.pitch - 0.5;
-                own.flow = self.pitch * vectorised!(simd => flow_from(simd, [&earlier, &later], place, start));
+                let flow = vectorised!(simd => flow_from(simd, [&earlier, &later], place, start, self.converged));
+                own.flow = self.pitch * flow;
             }
         });
     }
 }
 
 #[inline(always)]
-fn flow_from<S: Simd>(simd: S, [earlier, later]: [&Plane; 2], place: Vec2, mut flow: Vec2) -> Vec2 {
+fn flow_from<S: Simd>(simd: S, [earlier, later]: [&Plane; 2], place: Vec2, mut flow: Vec2, converged: f32) -> Vec2 {
     let near = array!(|k < 5| Window::at(simd, earlier, place + [Vec2::ZERO, Vec2::X, -Vec2::X, Vec2::Y, -Vec2::Y][k]));
     // Twice the slopes.
     let (across, down) = (near[1].minus(&near[2]).centred(), near[3].minus(&near[4]).centred());
@@ -47,7 +48,7 @@ fn flow_from<S: Simd>(simd: S, [earlier, later]: [&Plane; 2], place: Vec2, mut f
         let step = vec2(h.y * b.x - h.z * b.y, h.x * b.y - h.z * b.x) / spread;
         let step = step.clamp(Vec2::splat(-2.0), Vec2::splat(2.0));
         flow += step;
-        if step.length_squared() < CONVERGED {
+        if step.length_squared() < converged {
             break;
         }
     }

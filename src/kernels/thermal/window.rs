@@ -12,7 +12,7 @@ pub struct Window<S: Simd>(pub [Floats<S>; SIDE]);
 impl<S: Simd> Window<S> {
     #[inline(always)]
     pub fn at(simd: S, plane: &Plane, place: Vec2) -> Self {
-        let near = place.max(Vec2::splat(-2.0)).min(plane.grid.last_place() + 2.0);
+        let near = place.max(Vec2::splat(-2.0)).min(plane.grid.last_pixel() + 2.0);
         let (corner, fraction) = (near.floor(), near - near.floor());
         let (left, top) = (corner.x as isize - SIDE as isize / 2, corner.y as isize - SIDE as isize / 2);
         let lines = array!(|k < 16| {

@@ -10,7 +10,7 @@ use rand_distr::StandardNormal;
 use super::bolometer::{Blob, COUNTS_PER_KELVIN, FAINTEST, LAG};
 use super::world::World;
 use super::{Chance, ThermalScene};
-use crate::thermal::{Aim, Sighting};
+use crate::thermal::{Aim, EVEN_STEPS, Sighting};
 
 /// The beam's variance, in square pixels.
 const BEAM: f64 = 4.0;
@@ -27,12 +27,11 @@ const TEXTURE_CELL: f64 = 24.0;
 
 /// A row of the log. The places follow the R2 sequence, which keeps each far from the last few.
 pub(super) fn aim(scene: &ThermalScene, row: u64) -> Aim {
-    const STRIDES: [f64; 2] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2];
     let (mut start, mut jitter) = (Chance::Pattern.generator(scene.seed, 0), Chance::Aim.generator(scene.seed, row));
     let sides = [scene.size.width, scene.size.height];
     let place = [0, 1].map(|axis| {
         // Without the jitter, the dots would fall into lines at some speeds.
-        let share = (start.random::<f64>() + STRIDES[axis] * row as f64 + 0.04 * jitter.random::<f64>()).fract();
+        let share = (start.random::<f64>() + EVEN_STEPS[axis] * row as f64 + 0.04 * jitter.random::<f64>()).fract();
         (f64::from(sides[axis] - 1) * (0.5 + (share - 0.5) * scene.field)) as f32
     });
     Aim { time: (row as f64 + 0.5) / f64::from(scene.dots_per_frame), place }

@@ -6,7 +6,8 @@ use nalgebra::vector;
 
 use super::ellipse::unit_circle;
 use super::plane::Plane;
-use super::{CameraFit, Outcome, Point, View};
+use super::views::View;
+use super::{CameraFit, Outcome, Point};
 
 const MOST_VIEWS: usize = 48;
 const WIDEST_THUMBNAIL: usize = 400;

@@ -15,6 +15,8 @@ use crate::{Result, Size};
 
 /// The search for the pairing grows with the square of this.
 pub const MOST_GRID_DOTS: usize = 1000;
+/// As a share of the links.
+const MOST_FALSE_LINKS: f64 = 0.02;
 
 /// A way across the picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -56,11 +58,7 @@ impl GalvoFit {
         axes: Option<[Direction; 2]>,
     ) -> Result<Self> {
         let size = video.size();
-        let calibrated = camera.and_then(|camera| camera.size).unwrap_or(size);
-        require!(
-            calibrated == size,
-            "the camera file is for {calibrated} and the frames are {size}; give this camera's"
-        );
+        camera.map(|camera| camera.check_fits(size)).transpose()?;
         let (times, volts) = distinct_dots(log)?;
         let mut refusal = None;
         for mut dots in dots::find(video, volts.len())? {
@@ -78,7 +76,7 @@ impl GalvoFit {
         }
         let lens = if camera.is_none() { ", and add --camera for a wide lens" } else { "" };
         Err(bad_input!(
-            "the log's {} dots don't match the {} warm spots that show; check that it is this recording's log, keep the camera still before a flat, matt surface{lens}",
+            "the log's {} dots don't match the {} warm spots that show; check that it is this recording's log, keep the camera still before a flat, matt surface, film the dots as they appear if it is busy{lens}",
             volts.len(),
             refusal.unwrap_or(0)
         ))
@@ -127,15 +125,26 @@ impl Evidence<'_> {
         Galvo::new(self.size, self.camera, pairing.map, range)
     }
 
-    /// The logarithm of how many pairings this good would be expected, were the spots strewn at random.
-    fn luck(&self, pairing: &Pairing) -> f64 {
+    /// The spots among those that are linked, and the share of their area that is as near a place as links reach.
+    fn spots_and_reach(&self, pairing: &Pairing) -> (f64, f64) {
         let [low, high] = bounds(pairing.close.iter().map(|link| self.dots[link.1].place));
         let spots = self.dots.iter().filter(|dot| dot.place >= low && dot.place <= high).count() as f64;
-        let hit = spots * PI * self.misses(pairing).fold(0.1, f64::max).powi(2) / (high - low).product();
+        (spots, PI * self.misses(pairing).fold(0.1, f64::max).powi(2) / (high - low).product())
+    }
+
+    /// The share of links that could be to the scene's own spots. A few of those bend a loose fit, unseen.
+    fn false_share(&self, pairing: &Pairing) -> f64 {
+        let (spots, reach) = self.spots_and_reach(pairing);
+        (spots - pairing.close.len() as f64) * reach
+    }
+
+    /// The logarithm of how many pairings this good would be expected, were the spots strewn at random.
+    fn luck(&self, pairing: &Pairing) -> f64 {
+        let (spots, reach) = self.spots_and_reach(pairing);
         let (logged, found) = (self.volts.len(), pairing.close.len());
         let choices: f64 = (0..found).map(|taken| ((logged - taken) as f64 / (taken + 1) as f64).ln()).sum();
         // Any four spots fit a homography.
-        choices + 4.0 * spots.ln() + (found - 4) as f64 * hit.ln()
+        choices + 4.0 * spots.ln() + (found - 4) as f64 * (spots * reach).ln()
     }
 
     /// Those that find over half of the dots that should be in view, not all along one line, and not by luck.
@@ -148,6 +157,7 @@ impl Evidence<'_> {
             let spread: Matrix2<f64> = self.volts_in(pairing).map(|at| (at - middle) * (at - middle).transpose()).sum();
             2 * found > in_view.max(self.volts.len() / 2)
                 && self.luck(pairing) < -7.0
+                && self.false_share(pairing) < MOST_FALSE_LINKS
                 && spread.determinant() > 0.01 * spread.trace().powi(2)
         });
         pairings

@@ -23,7 +23,7 @@ pub struct CameraFit {
     /// The root mean square of the distance between a circle and its prediction, in pixels.
     pub residual: f64,
     /// One for each picture.
-    pub views: Vec<View>,
+    pub(crate) views: Vec<View>,
 }
 
 /// A picture of the board.
@@ -131,7 +131,7 @@ impl CameraFit {
     }
 
     /// The views side by side, with each circle's outline and residual. Of more than 48, it shows the worst.
-    pub fn picture(&self) -> DynamicImage {
+    pub(crate) fn picture(&self) -> DynamicImage {
         contact_sheet::draw(self).into()
     }
 }

@@ -1,16 +1,17 @@
 //! `spikeglow track`
 
+mod views;
+
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use spikeglow::io::{
-    ColmapExport, Output, OutputKind, OutputOptions, ProjectionLog, Samples, ThermalVideo, TracksFile,
-};
-use spikeglow::thermal::{Camera, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker, Trails};
-use spikeglow::{ImageLayout, Size};
+use spikeglow::Size;
+use spikeglow::io::{ColmapExport, ProjectionLog, ThermalVideo, TracksFile};
+use spikeglow::thermal::{Camera, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker};
 
 use crate::cli::common::{Compute, load_weights, progress, refuse_overwriting};
+use views::Views;
 
 /// Track laser-painted dots in thermal video
 #[derive(clap::Args)]
@@ -40,7 +41,7 @@ pub struct Args {
     #[command(flatten)]
     tracking: Tracking,
     #[command(flatten, next_help_heading = "Pictures, each as NAME.mp4, .mkv, .gif, .npy or FOLDER/")]
-    views: Views,
+    views: views::Args,
 }
 
 #[derive(clap::Args)]
@@ -75,46 +76,6 @@ impl Tracking {
     }
 }
 
-#[derive(clap::Args)]
-struct Views {
-    /// Draw the tracks over the frames
-    #[arg(long, value_name = "OUTPUT")]
-    video: Option<PathBuf>,
-    /// Save the heatmap of where the laser aimed
-    #[arg(long, value_name = "OUTPUT", requires = "dots")]
-    heatmap: Option<PathBuf>,
-    /// Save the reversed frames
-    #[arg(long, value_name = "OUTPUT")]
-    reversed: Option<PathBuf>,
-    #[command(flatten)]
-    options: OutputOptions,
-}
-
-/// An output of one picture for each frame.
-struct View {
-    output: Output,
-    is_array: bool,
-}
-
-impl View {
-    fn create(path: &Path, size: Size, channels: u32, options: &OutputOptions) -> Result<Self> {
-        let kind = OutputKind::of(path)?;
-        ensure!(
-            !matches!(kind, OutputKind::Picture | OutputKind::Pipe),
-            "{path:?} can't hold a picture of every frame; use NAME.mp4, .mkv, .gif, .npy or FOLDER/"
-        );
-        let is_array = kind == OutputKind::Array;
-        let layout = ImageLayout { size, channels, sample_bytes: if is_array { 4 } else { 1 } };
-        Ok(Self { output: Output::create(path, layout, None, options)?, is_array })
-    }
-
-    /// An array takes the values themselves.
-    fn write(&mut self, frame: u64, values: Vec<f32>, picture: impl FnOnce(Vec<f32>) -> Vec<u8>) -> Result<()> {
-        let bytes = if self.is_array { bytemuck::pod_collect_to_vec(&values) } else { picture(values) };
-        Ok(self.output.write(&[(frame, bytes.into())])?)
-    }
-}
-
 impl Args {
     fn camera(&self, size: Size) -> Result<Option<Camera>> {
         let Some(path) = &self.camera else { return Ok(None) };
@@ -142,7 +103,7 @@ impl Args {
             inputs.iter().filter(is_numbered).filter_map(|path| Some(path.canonicalize().ok()?.parent()?.into()));
         let folders: BTreeSet<PathBuf> = numbered.collect();
         let images = self.colmap.as_ref().map(|folder| folder.join("images"));
-        let Views { video, heatmap, reversed, .. } = &self.views;
+        let views::Args { video, heatmap, reversed, .. } = &self.views;
         let mut named = BTreeSet::new();
         for output in [video, heatmap, reversed, &images].into_iter().flatten().chain([&self.output]) {
             if output.exists() {
@@ -155,63 +116,35 @@ impl Args {
     }
 
     pub fn run(self, compute: &Compute) -> Result<()> {
-        let Views { video: drawn, heatmap, reversed, options } = &self.views;
         self.refuse_losses()?;
         let mut video = ThermalVideo::open(&self.frames, self.tracking.key.as_deref())?;
-        let (size, aims) = (
-            video.size(),
-            self.dots.as_deref().map(|log| ProjectionLog::aims_for(&video, log, self.galvo.as_deref())).transpose()?,
-        );
-        // A video file's length is known only at its end.
-        let unjudged = aims.as_ref().filter(|_| video.length().is_none()).cloned();
-
+        let aims = self.dots.as_deref().map(|log| ProjectionLog::aims_for(&video, log, self.galvo.as_deref()));
+        let (size, aims) = (video.size(), aims.transpose()?);
         let camera = self.camera(size)?;
-        let colmap = self.colmap.as_deref().map(|folder| ColmapExport::create(folder, size, camera.as_ref()));
-        let mut colmap = colmap.transpose()?;
-        let mut tracks = TracksFile::create(&self.output)?;
-        let view = |path: &Option<PathBuf>, channels| {
-            path.as_deref().map(|path| View::create(path, size, channels, options)).transpose()
-        };
-        let (mut drawn, mut heatmap, mut reversed) = (view(drawn, 3)?, view(heatmap, 1)?, view(reversed, 1)?);
         let settings = TrackSettings {
-            keep_samples: drawn.is_some() || colmap.is_some(),
-            keep_heatmap: heatmap.is_some(),
-            keep_reversed: reversed.is_some(),
+            keep_samples: self.views.video.is_some() || self.colmap.is_some(),
+            keep_heatmap: self.views.heatmap.is_some(),
+            keep_reversed: self.views.reversed.is_some(),
             ..self.tracking.settings()?
         };
-        let (mut stretch, mut reversed_stretch, mut trails) =
-            (Stretch::default(), Stretch::default(), Trails::default());
+        let colmap = self.colmap.as_deref().map(|folder| ColmapExport::create(folder, size, camera.as_ref()));
+        let (mut colmap, mut tracks) = (colmap.transpose()?, TracksFile::create(&self.output)?);
+        let (mut views, mut stretch) = (Views::create(&self.views, size)?, Stretch::default());
+
         let tracker = Tracker::new(&compute.engine()?, size, aims, &settings)?;
         let bar = progress(video.length(), "frames");
         let summary = tracker.run(&mut video, |tracked: TrackedFrame| {
-            let TrackedFrame { frame, sightings, .. } = tracked;
-            tracks.write(&sightings)?;
-            let picture = tracked.samples.map(|samples| stretch.picture(&samples, size));
+            tracks.write(&tracked.sightings)?;
+            let picture = tracked.samples.as_ref().map(|samples| stretch.picture(samples, size));
             if let (Some(colmap), Some(picture)) = (&mut colmap, &picture) {
-                colmap.add_frame(frame, picture, &sightings)?;
+                colmap.add_frame(tracked.frame, picture, &tracked.sightings)?;
             }
-            if let (Some(view), Some(picture)) = (&mut drawn, &picture) {
-                trails.add(&sightings);
-                let pixels = trails.over(picture).into_raw();
-                let values = pixels.iter().take_while(|_| view.is_array).map(|&value| f32::from(value) / 255.0);
-                view.write(frame, values.collect(), |_| pixels)?;
-            }
-            if let (Some(view), Some(heat)) = (&mut heatmap, tracked.heatmap) {
-                view.write(frame, heat, |heat| heat.iter().map(|heat| (255.0 * heat + 0.5) as u8).collect())?;
-            }
-            if let (Some(view), Some(counts)) = (&mut reversed, tracked.reversed) {
-                view.write(frame, counts, |counts| {
-                    reversed_stretch.picture(&Samples::Floats(counts), size).into_raw()
-                })?;
-            }
-            bar.set_position(frame + 1);
-            anyhow::Ok(())
-        });
+            bar.set_position(tracked.frame + 1);
+            views.add(tracked, picture.as_ref())
+        })?;
         drop(bar);
-        unjudged.map_or(Ok(()), |aims| ProjectionLog::check_fits(&aims, size, video.length()))?;
-        let summary = summary?;
         tracks.finish()?;
-        [drawn, heatmap, reversed].into_iter().flatten().try_for_each(|view| view.output.finish())?;
+        views.finish()?;
         log::info!("{summary}");
         if let Some(colmap) = colmap {
             let command = colmap.mapper_command();
