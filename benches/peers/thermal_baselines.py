@@ -1,11 +1,11 @@
 """What a practised NumPy and OpenCV user would run instead of spikeglow's thermal commands."""
 
-import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
+from tool_baselines import encoder, pipe_into
 
 PATCH, LEAST_ZNCC = 15, 0.75
 
@@ -116,19 +116,14 @@ def pictures(frames: np.ndarray, tracks: np.ndarray) -> Iterator[tuple[np.ndarra
 
 def drawn(frames: np.ndarray, tracks: np.ndarray) -> Iterator[np.ndarray]:
     for grey, rows in pictures(frames, tracks):
-        picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+        picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
         for x, y in np.rint(rows[:, 2:]).astype(int).tolist():
-            cv2.circle(picture, (x, y), 6, (255, 99, 71))
+            cv2.circle(picture, (x, y), 6, (71, 99, 255))
         yield picture
 
 
 def encode(path: Path, size: str, pictures: Iterable[np.ndarray]) -> None:
-    """With spikeglow's encoder and settings."""
-    source = f"ffmpeg -v error -y -f rawvideo -pix_fmt rgb24 -video_size {size} -i -"
-    words = [*source.split(), *"-pix_fmt yuv420p -crf 17 -preset veryfast".split(), str(path)]
-    with subprocess.Popen(words, stdin=subprocess.PIPE) as ffmpeg:
-        assert ffmpeg.stdin
-        ffmpeg.stdin.writelines(picture.data for picture in pictures)
+    pipe_into(encoder("-", size, path), pictures)
 
 
 def calibrate_camera(folder: Path, grid: tuple[int, int], pitch: float) -> np.ndarray:

@@ -61,7 +61,7 @@ def tracking_with(film: Film, option: str, output: Path, write: Callable[[Path, 
 
 def tracking_to_video() -> Race:
     folder = made(f"{SHORT.name}-drawn", lambda path: command(*track_words(SHORT, path), "--video", f"{path}/"))
-    output, ours = scratch("tracks.mp4"), [picture[..., ::-1].copy() for picture in baselines.read_folder(folder)]
+    output, ours = scratch("tracks.mp4"), list(baselines.read_folder(folder))
 
     def write(path: Path, tracks: np.ndarray) -> None:
         baselines.encode(path, SHORT.size, baselines.drawn(SHORT.load(), tracks))

@@ -1,4 +1,4 @@
-//! The usual thermal TIFF: one run of strips of 16-bit counts. The `tiff` crate takes three times as long over those,
+//! The usual thermal TIFF: one run of strips of 16-bit counts. The `tiff` crate takes nearly twice as long over those,
 //! as it sets up a decoder for each strip, and has an older one for LZW.
 
 use std::fs::File;
