@@ -49,6 +49,19 @@ fn the_content_shows_any_size_and_whether_it_is_a_mosaic() {
 }
 
 #[test]
+fn a_strongly_coloured_mosaic_is_not_taken_for_twice_its_width() {
+    let (folder, sensor) = (TempDir::new().unwrap(), SpikeSensor::ideal(size(300, 200), Cfa::Bggr));
+    let reddened = |green: f32, blue: f32| {
+        let mut view = MovingPhoto::new(&sample_photo(), sensor.size, Motion::default()).at(0.0);
+        view.pixels_mut().for_each(|pixel| pixel.0 = [pixel[0], green * pixel[1], blue * pixel[2]]);
+        sensor.record(&CPU, 100, |_| view.clone()).unwrap()
+    };
+    let recording = open(&folder.path().join("a.dat"), &reddened(0.5, 0.3), OpenOptions::default()).unwrap();
+    assert!(recording.layout().size == sensor.size && recording.cfa().is_err());
+    assert!(refusal(&reddened(0.2, 0.1), OpenOptions::default()).contains("300x200"));
+}
+
+#[test]
 fn padded_rows_are_found_with_or_without_the_size() {
     let ((clip, pixels), folder) = (clip(400, 250, 50), TempDir::new().unwrap());
     let padded: Vec<u8> = clip.bytes.chunks(50).flat_map(|row| [row, &[0, 0]].concat()).collect();

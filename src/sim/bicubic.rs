@@ -40,11 +40,8 @@ impl Bicubic {
         let (corners, down) = ((top * stride as i32 + left * 4).to_array(), array!(|k < 4| down[k].to_array()));
         let mut sums = array!(|lane < LANES| {
             let near = &values[corners[lane] as usize..][..3 * stride + LANES];
-            let mut sum = simd.floats(near, 0) * down[0][lane];
-            for k in 1..4 {
-                sum += simd.floats(near, k * stride) * down[k][lane];
-            }
-            sum
+            let [a, b, c, d] = array!(|k < 4| simd.floats(near, k * stride) * down[k][lane]);
+            (a + b) + (c + d)
         });
         // Four perfect shuffles turn a vector for each place into one for each column and channel.
         for _ in 0..4 {

@@ -67,8 +67,12 @@ impl End {
     fn flow_at<S: Simd>(&self, simd: S, place: [Floats<S>; 2]) -> [Floats<S>; 2] {
         let sides = [self.flow.size.width as i32, self.flow.size.height as i32];
         let [x, y] = array!(|axis < 2| (place[axis] + 0.5).to_int::<Ints<S>>().max(0).min(sides[axis] - 1));
-        let pixels = (y * sides[0] + x).to_array();
-        let pairs = array!(|lane < LANES| self.flow.motion[pixels[lane] as usize]);
+        let pixels = y * sides[0] + x;
+        // Neighbours mostly move by the same whole pixels, and then need no gather.
+        let pairs = match self.flow.motion[pixels[0] as usize..].first_chunk() {
+            Some(run) if pixels.simd_eq(simd.columns(pixels[0] as usize)).all_true() => *run,
+            _ => array!(|lane < LANES| self.flow.motion[pixels[lane] as usize]),
+        };
         simd.floats(pairs.as_flattened(), 0).deinterleave(simd.floats(pairs.as_flattened(), LANES)).into()
     }
 

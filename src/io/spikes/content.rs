@@ -6,7 +6,14 @@ use crate::kernels::vectorised;
 use crate::{FrameLayout, Result, Size, bits};
 
 /// Sizes that cameras and data sets use. They are tried when pixels show no memory of their last spike.
-pub const COMMON_SIZES: [(u32, u32); 6] = [(400, 250), (416, 250), (1000, 1000), (250, 250), (800, 500), (1280, 720)];
+pub const COMMON_SIZES: [Size; 6] = [
+    Size { width: 400, height: 250 },
+    Size { width: 416, height: 250 },
+    Size { width: 1000, height: 1000 },
+    Size { width: 250, height: 250 },
+    Size { width: 800, height: 500 },
+    Size { width: 1280, height: 720 },
+];
 /// The shortest side that is looked for.
 const SHORTEST: u64 = 16;
 /// The share of the best width's likeness at which another is in the running.
@@ -37,7 +44,7 @@ impl Counts {
         let mut count = |frames: usize| {
             let start = sample_start(bytes, frames * frame_bytes) / frame_bytes as u64 * frame_bytes as u64;
             let counts = Self::of(&bytes.take(start, frames * frame_bytes)?, frame_bytes);
-            let size = counts.size();
+            let size = counts.size().and_then(|size| counts.undoubled(size));
             Ok((counts, size))
         };
         let few = count(Self::frames_wanted(frame_bytes))?;
@@ -85,9 +92,7 @@ impl Counts {
         let most = rivals.iter().map(|(_, likeness)| likeness.sum).fold(0.0, f64::max);
         rivals.retain(|(_, likeness)| likeness.sum > RIVAL * most);
         // A chessboard also repeats within a row, so a common size wins.
-        if let Some((size, likeness)) =
-            rivals.iter().find(|(size, _)| COMMON_SIZES.contains(&(size.width, size.height)))
-        {
+        if let Some((size, likeness)) = rivals.iter().find(|(size, _)| COMMON_SIZES.contains(size)) {
             return likeness.is_certain.then_some(*size);
         }
         // Slanted edges line up at a slightly wrong width too.
@@ -96,6 +101,21 @@ impl Counts {
         rivals.sort_by(|(_, a), (_, b)| b.sum.total_cmp(&a.sum));
         let (size, best) = &rivals[0];
         (best.is_certain && rivals.get(1).is_none_or(|(_, second)| second.sum < 0.7 * best.sum)).then_some(*size)
+    }
+
+    /// Neighbouring rows of a strongly coloured mosaic are unlike, so it can pass for stripes at twice its width.
+    fn undoubled(&self, size: Size) -> Option<Size> {
+        let half = Size::new((size.width / 2).into(), (2 * size.height).into()).ok();
+        let is_possible = |half: &Size| {
+            half.pixels() == size.pixels()
+                && self.contrasts(FrameLayout::plain(size)) == [true, false, false]
+                && self.is_mosaic(FrameLayout::plain(*half))
+        };
+        match half.filter(is_possible) {
+            Some(half) if self.likeness(half.width as usize).is_certain => Some(half),
+            Some(_) => COMMON_SIZES.contains(&size).then_some(size),
+            None => Some(size),
+        }
     }
 
     /// Whether each row could be several rows of a narrower picture.
@@ -118,6 +138,11 @@ impl Counts {
 
     /// Whether the four sites of a 2x2 block plainly differ, and in a way that stripes don't explain.
     pub fn is_mosaic(&self, layout: FrameLayout) -> bool {
+        matches!(self.contrasts(layout), [true, true, _] | [_, _, true])
+    }
+
+    /// Whether odd and even columns plainly differ, whether rows do, and whether a chessboard's squares do.
+    fn contrasts(&self, layout: FrameLayout) -> [bool; 3] {
         const SIDE: usize = 16;
         /// The share of the level by which they must differ. Grey sensors' odd and even rows differ by less.
         const PLAIN: f64 = 0.02;
@@ -143,8 +168,7 @@ impl Counts {
                 }
             }
         }
-        let plain = |k: usize| sums[k] > PLAIN * PLAIN * sums[0] && sums[k] > 3.0 * squares[k].sqrt();
-        (plain(1) && plain(2)) || plain(3)
+        [1, 2, 3].map(|k| sums[k] > PLAIN * PLAIN * sums[0] && sums[k] > 3.0 * squares[k].sqrt())
     }
 }
 

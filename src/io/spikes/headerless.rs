@@ -76,12 +76,11 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
     if let Some(square) = Packing::tight(bytes, FrameLayout::plain(SQUARE), true)? {
         return Ok(square);
     }
-    let common = COMMON_SIZES.map(|(width, height)| Size { width, height });
     let (found, candidates) = match frame_length(bytes)? {
         Some(frame_bytes) => {
             let (counts, size) = Counts::sampled(bytes, frame_bytes)?;
             let mut candidates = counts.possible_sizes();
-            candidates.sort_by_key(|size| (!common.contains(size), size.width.abs_diff(size.height)));
+            candidates.sort_by_key(|size| (!COMMON_SIZES.contains(size), size.width.abs_diff(size.height)));
             candidates.truncate(4);
             // Two frames that share a byte would pass for one of twice the height.
             let is_a_pair = frame_bytes % 2 == 1 && repeats_at(bytes, 4 * frame_bytes, false)?;
@@ -92,7 +91,7 @@ pub fn from_content(path: &Path, bytes: &mut dyn Bytes, opening: &[u8]) -> Resul
             let fitting =
                 |size: &Size| bytes.len().is_none_or(|len| len % FrameLayout::plain(*size).bytes() as u64 == 0);
             let (candidates, mut evident): (Vec<_>, Vec<_>) =
-                (common.into_iter().filter(fitting).collect(), Vec::new());
+                (COMMON_SIZES.into_iter().filter(fitting).collect(), Vec::new());
             for &size in &candidates {
                 let (counts, found) = Counts::sampled(bytes, FrameLayout::plain(size).bytes())?;
                 let is_evident = found == Some(size) && !counts.repeats_within_rows(size);
