@@ -30,8 +30,10 @@ fn main() {
     fs::write(out.join("shaders.rs"), format!("&[{all}]")).unwrap();
 }
 
+/// Its folders and shaders, without what editors and file managers leave there.
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.is_dir() || path.extension().is_some_and(|extension| extension == "wgsl"));
     paths.sort();
     paths.into_iter()
 }

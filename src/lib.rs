@@ -57,6 +57,8 @@ pub use engine::{Costs, Disagreement, KernelCost};
 pub use error::{Error, Result};
 pub use frames::Frames;
 pub use images::{Encoding, ImageLayout, Images, Tone};
+#[doc(hidden)]
+pub use kernels::SHADERS;
 pub use pipelines::{
     FlowField, FlowPlanes, FlowSource, Guided, Method, Reconstructor, Settings, Side, flow_between, levels::Levels,
 };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use image::DynamicImage;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use same_file::Handle;
 use spikeglow::io::{Recording, picture_of};
 use spikeglow::nn::Weights;
 use spikeglow::{Backend, Calibration, Engine, Frames, Method, Reconstructor, Settings};
@@ -94,8 +95,12 @@ pub fn progress(total: Option<u64>, unit: &'static str) -> ProgressBar {
 }
 
 pub fn refuse_overwriting(input: &Path, output: &Path) -> Result<()> {
-    let input = if input == "-" { Path::new("/dev/stdin") } else { input };
-    let same = input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| output == input));
+    let same = if input == "-" {
+        // Opening a named pipe would wait for its writer.
+        output.is_file() && Handle::stdin().is_ok_and(|input| Handle::from_path(output).is_ok_and(|own| own == input))
+    } else {
+        input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| output == input))
+    };
     ensure!(!same, "{output:?} is also an input; choose another output");
     Ok(())
 }

@@ -17,9 +17,9 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
-// What the Python package shares, so that its names and defaults are these.
+// What the Python package and the trainer share, so that their names and defaults are these.
 pub use calibrate::Board;
-pub use common::{Compute, Tuning, warn_of_damage};
+pub use common::{Compute, Tuning, progress, warn_of_damage};
 pub use flow::instants;
 pub use reconstruct::GuidedArgs;
 pub use track::Tracking;

@@ -114,4 +114,5 @@ pub(crate) use vector::{vectorised, with_set};
 
 shader!("types");
 
+/// Every shader.
 pub static SHADERS: &[&crate::engine::Shader] = include!(concat!(env!("OUT_DIR"), "/shaders.rs"));

@@ -7,9 +7,9 @@ use burn::optim::decay::WeightDecayConfig;
 use burn::optim::momentum::MomentumConfig;
 use burn::optim::{MuonConfig, Optimizer};
 use burn::tensor::{Device, Tensor};
-use indicatif::{ProgressBar, ProgressStyle};
 use rand::RngExt;
 use rayon::prelude::*;
+use spikeglow::cli::progress;
 use spikeglow::io::Draft;
 use spikeglow::nn::{Plan, Task};
 
@@ -189,8 +189,7 @@ impl Training {
         let crops = VALIDATION_CROPS.min(u64::from(steps) * u64::from(batch));
         let validation = |parameters: &[Tensor<2>]| run.validation(parameters, &examples.validation, crops);
         report(Report { step: state.step, loss: None, validation: validation(&parameters) });
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} steps, {eta} left")?;
-        let bar = ProgressBar::new(steps.into()).with_style(style).with_position(state.step.into());
+        let bar = progress(Some(steps.into()), "steps").with_position(state.step.into());
         let (end, mut losses) = (steps.min(self.pause_at.unwrap_or(steps)), Vec::new());
         for step in state.step + 1..=end {
             let crops = u64::from(step) * u64::from(batch)..u64::from(step + 1) * u64::from(batch);
@@ -215,7 +214,6 @@ impl Training {
                 losses.clear();
             }
         }
-        bar.finish_and_clear();
         weights(design, &parameters)?.save(&self.output)?;
         if end == steps {
             std::fs::remove_file(self.checkpoint())?;

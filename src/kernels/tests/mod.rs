@@ -21,7 +21,11 @@ use crate::bench::CHECK_SIZES;
 use crate::engine::{Buffer, Kernel, Recorder};
 use crate::{Backend, Engine, Size};
 
-static GPU: LazyLock<Engine> = LazyLock::new(|| Engine::new(Backend::Gpu).unwrap());
+/// `scripts/check-targets` runs the twins in an emulator that has no adapter, and so puts the CPU in its place.
+static GPU: LazyLock<Engine> = LazyLock::new(|| {
+    let is_emulated = std::env::var_os("SPIKEGLOW_TEST_WITHOUT_SHADERS").is_some();
+    Engine::new(if is_emulated { Backend::Cpu } else { Backend::Gpu }).unwrap()
+});
 
 struct Rig {
     engine: Engine,

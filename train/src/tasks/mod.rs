@@ -5,9 +5,9 @@ mod reversal;
 mod ssl;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use spikeglow::Engine;
+use spikeglow::cli::progress;
 
 pub use net::Net;
 pub use reversal::Reversal;
@@ -15,12 +15,9 @@ pub use ssl::Ssl;
 
 /// Runs numbered jobs on every core, each with an engine of one thread, as their images are small.
 fn prepare<R: Send>(count: u32, job: impl Fn(&Engine, u32) -> Result<R> + Sync) -> Result<Vec<R>> {
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} making examples, {eta} left")?;
-    let bar = ProgressBar::new(count.into()).with_style(style);
+    let bar = progress(Some(count.into()), "examples made");
     let one = |index| job(&Engine::cpu(1)?, index).inspect(|_| bar.inc(1));
-    let results = (0..count).into_par_iter().with_max_len(1).map(one).collect();
-    bar.finish_and_clear();
-    results
+    (0..count).into_par_iter().with_max_len(1).map(one).collect()
 }
 
 /// Interleaved channels as planes.
