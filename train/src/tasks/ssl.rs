@@ -53,7 +53,7 @@ impl Ssl {
         let (task, channels, mut labels) = (Task::Ssl { colour: cfa != Cfa::None }, cfa.channels(), Vec::new());
         let settings = Settings { method: self.labels, cfa, frames, ..Settings::default() };
         Reconstructor::new(engine, layout, &settings)?.run(recording, |images| {
-            labels.extend(images.iter().map(|(frame, bytes)| (frame, bytemuck::pod_collect_to_vec::<_, f32>(&bytes))));
+            labels.extend(images.rates()?.map(|(frame, rates)| (frame, rates.into_owned())));
             anyhow::Ok(())
         })?;
         let sides = [layout.size.width(), layout.size.height()];
@@ -105,9 +105,9 @@ impl Ssl {
         // Each file's options, so that its content is judged once, and its frames with a whole window.
         let mut spans: Vec<(&PathBuf, OpenOptions, u64)> = Vec::new();
         for file in &files {
-            let recording = Recording::open(file, &self.open)?;
-            let (cfa, length) =
-                (recording.cfa()?, recording.length().with_context(|| format!("{file:?} has no length; give a file"))?);
+            let mut recording = Recording::open(file, &self.open)?;
+            ensure!(file.is_file(), "{file:?} can't be read twice; give a file");
+            let (cfa, length) = (recording.cfa()?, recording.count_frames()?);
             ensure!(
                 length > 2 * reach,
                 "{file:?} has {length} frames, and training needs {}; move it away",
