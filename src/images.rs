@@ -127,6 +127,14 @@ impl<'a> Images<'a> {
         Ok(self.unpadded())
     }
 
+    /// Every row of every image, in order. Unlike a whole image, a row is never copied to lose its padding.
+    pub fn rows(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let ImageLayout { size, channels, sample_bytes } = self.layout;
+        let bytes = if let Place::Host(bytes) = self.place { bytes } else { &[] };
+        let padded = bytes.chunks_exact(self.layout.row_pitch()).take((self.run.count * size.height) as usize);
+        padded.map(move |row| &row[..(size.width * channels * sample_bytes) as usize])
+    }
+
     fn unpadded<T: Pod>(&self) -> impl Iterator<Item = (u64, Cow<'a, [T]>)> + use<'a, T> {
         let ImageLayout { size, channels, sample_bytes } = self.layout;
         let [pitch, row] = [self.layout.row_pitch(), (size.width * channels * sample_bytes) as usize]

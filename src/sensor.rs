@@ -150,10 +150,16 @@ impl FrameLayout {
 
     /// Spreads a stored frame over the pixels of the upright image, as 0 and 1.
     pub fn unpack(&self, frame: &[u8], pixels: &mut [u8]) {
+        self.unpack_part(frame, [0, 0], self.size, pixels);
+    }
+
+    /// As [`FrameLayout::unpack`], for the part of the image that has this top-left corner and size.
+    pub(crate) fn unpack_part(&self, frame: &[u8], [left, top]: [u32; 2], size: Size, pixels: &mut [u8]) {
         let is_mirrored = self.orientation == Orientation::Rotate180;
+        let stored_first = if is_mirrored { left + size.width - 1 } else { left };
         vectorised!(simd => {
-            for (y, row) in (0..self.size.height).zip(pixels.chunks_exact_mut(self.size.width as usize)) {
-                bits::unpack(simd, frame, self.bit(if is_mirrored { self.size.width - 1 } else { 0 }, y), row);
+            for (y, row) in (top..top + size.height).zip(pixels.chunks_exact_mut(size.width as usize)) {
+                bits::unpack(simd, frame, self.bit(stored_first, y), row);
                 if is_mirrored {
                     row.reverse();
                 }

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ._options import Path
 
 # Small enough to stay in the cache, and large enough that fetching one costs little.
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 1 << 20
 LARGEST_BLOCK_BYTES = 256 << 20
+CACHE_LINE = 64
 
 
 class Array(Protocol):
@@ -59,13 +60,16 @@ class Blocks:
         self._batch = (0,) * axis
         dtype = to_numpy(array[:0]).dtype
         self.dtype, self._frame_bytes = dtype.str, max(1, math.prod(self.shape[axis + 1 :]) * dtype.itemsize)
-        self._frames = max(1, BLOCK_BYTES // self._frame_bytes)
+        self._frames, most = (max(1, room // self._frame_bytes) for room in (BLOCK_BYTES, LARGEST_BLOCK_BYTES))
         if isinstance(array, np.ndarray) and array.flags.c_contiguous and array.dtype == dtype:
             self._frames = self.shape[axis]
+        elif isinstance(array, np.ndarray) and abs(array.strides[axis]) < CACHE_LINE:
+            # Neighbouring frames share their cache lines, as in Fortran order.
+            self._frames = max(self._frames, min(CACHE_LINE // array.itemsize, most))
         elif (chunks := getattr(array, "chunks", None)) and isinstance(chunks[axis], int):
             # A stored chunk is decompressed whole, however little of it is asked for.
             whole = -(-self._frames // chunks[axis]) * chunks[axis]
-            self._frames = min(whole, max(1, LARGEST_BLOCK_BYTES // self._frame_bytes))
+            self._frames = min(whole, most)
 
     def around(self, offset: int) -> tuple[int, NDArray[np.uint8]]:
         """The block that holds the byte at this offset, after its own offset."""

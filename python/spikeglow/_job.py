@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from . import _native
-from ._arrays import Array, Floats
+from ._arrays import BLOCK_BYTES, Array, Floats
 from ._calibration import Calibration, recipe_of
 from ._options import Path, split
 from ._recording import Recording, recording_of
@@ -17,8 +17,6 @@ from ._spikes import reconstruct
 
 # Enough images that their margins cost little, in whole batches of the engine.
 CHUNK_BYTES, BATCH = 256 << 20, 32
-# A recording is known by so many places, with so many bytes in all.
-PLACES, SAMPLED_BYTES = 64, 64 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +28,17 @@ class Job:
     frames: range
     shape: tuple[int, ...]
     chunk: int
+
+    @property
+    def chunks(self) -> int:
+        return -(-len(self.frames) // self.chunk)
+
+    @property
+    def image_bytes(self) -> int:
+        return 4 * math.prod(self.shape[1:])
+
+    def frames_in(self, index: int) -> range:
+        return self.frames[index * self.chunk :][: self.chunk]
 
     @classmethod
     def plan(cls, source: Path | Array, chunk: int | None, options: Mapping[str, Any]) -> Self:
@@ -52,12 +61,16 @@ class Job:
             chunk = max(1, CHUNK_BYTES // (BATCH * image.nbytes)) * BATCH
         elif not isinstance(chunk, int) or chunk < 1:
             raise ValueError(f"chunk={chunk} can't be used; give 1 image or more")
-        # An archive's recordings would otherwise hold a file each.
-        recording._idle.clear()
+        recording._close_readers()
         return cls(recording, recipe, frames, (len(frames), *image.shape[1:]), min(chunk, len(frames)))
 
     def images(self, frames: range) -> Floats:
         return reconstruct(self.recording, frames=frames, **self.recipe)
+
+    def write(self, index: int, path: pathlib.Path) -> None:
+        """Writes a chunk's images end to end, a batch at a time."""
+        with self.recording._reader() as reader:
+            reader.write(*recipe_of({**self.recipe, "frames": self.frames_in(index)}), path)
 
     def identity(self) -> dict[str, Any]:
         """What the images depend on. Contents stand for paths, so that files may move."""
@@ -79,19 +92,18 @@ class Job:
             "size": f"{width}x{height}",
             "cfa": self.recording.cfa,
             "orient": self.recording._orient,
-            "input": f"{length} frames, {self._sampled()}",
+            "input": f"{length} frames, {self._input_digest()}",
             "version": _native.VERSION,
         }
 
-    def _sampled(self) -> str:
-        """A digest of all of a short recording, and of evenly spaced places in a long one."""
-        digest, length = hashlib.sha256(), len(self.recording)
+    def _input_digest(self) -> str:
+        """Of every frame, as an edit anywhere would leave stale images."""
+        digest = hashlib.sha256()
         with self.recording._reader() as reader:
-            stride = math.ceil(length / PLACES)
-            count = min(stride, math.ceil(SAMPLED_BYTES / PLACES / len(reader.stored(0, 1))))
-            for first in range(0, length, stride):
+            count = max(1, BLOCK_BYTES // len(reader.stored(0, 1)))
+            for first in range(0, reader.length(), count):
                 digest.update(reader.stored(first, count))
-        self.recording._idle.clear()
+        self.recording._close_readers()
         return digest.hexdigest()
 
 

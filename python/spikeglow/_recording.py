@@ -12,9 +12,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._arrays import Array, source_of
+from ._indexing import frames_of, span_of, three_parts
 from ._options import Frames, Open, Path, text, words
 
-# Unpacked together before they are cropped.
+# Unpacked together before a step leaves out rows or columns.
 FRAMES_AT_ONCE = 32
 
 
@@ -51,6 +52,10 @@ class Recording:
         finally:
             idle.append(reader)
 
+    def _close_readers(self) -> None:
+        """An archive's recordings would otherwise hold a file each."""
+        self._idle.clear()
+
     def __getstate__(self) -> dict[str, Any]:
         is_hdf5 = type(self._source).__module__.startswith("h5py.")
         return {**vars(self), "_idle": {}, "_source": Hdf5Address(self._source) if is_hdf5 else self._source}
@@ -80,29 +85,23 @@ class Recording:
 
     def __getitem__(self, key: Any) -> Any:
         """Takes an index, a slice or a list along time, and then indices or slices of rows and columns."""
-        time, *crop = key if isinstance(key, tuple) and key else (slice(None) if isinstance(key, tuple) else key,)
-        if time is Ellipsis:
-            time, crop = slice(None), crop if len(crop) == 2 else [..., *crop]
-        if not all(isinstance(part, int | np.integer | slice) or part is Ellipsis for part in crop):
+        time, *crop = three_parts(key)
+        if not all(isinstance(part, int | np.integer | slice) for part in crop):
             raise IndexError("rows and columns take integers and slices; index the result for more")
-        every, within = range(len(self)), (slice(None), *crop)
-        if isinstance(time, slice):
-            frames: range | list[int] = every[time]
-        else:
-            indices = np.asarray(time)
-            if indices.ndim > 1 or (indices.size and indices.dtype.kind not in "iu"):
-                raise IndexError("time takes an integer, a slice or a list of integers")
-            if outside := [frame for frame in indices.flat if not -len(every) <= int(frame) < len(every)]:
-                raise IndexError(f"frame {outside[0]} is out of range: the recording has {len(every)} frames")
-            frames = [every[int(frame)] for frame in indices.flat]
+        frames = frames_of(time, len(self))
+        (top, height, rows), (left, width, columns) = map(span_of, crop, (self._height, self._width))
         with self._reader() as reader:
-            if crop:
-                spikes = np.empty((len(frames), *reader.unpack([])[within].shape[1:]), np.uint8)
-                for at in range(0, len(frames), FRAMES_AT_ONCE):
-                    spikes[at : at + FRAMES_AT_ONCE] = reader.unpack(frames[at : at + FRAMES_AT_ONCE])[within]
+
+            def cropped(frames: range | list[int]) -> NDArray[np.bool_]:
+                return reader.unpack(frames, (left, top), (width, height)).view(bool)[:, rows, columns]
+
+            if all(isinstance(part, int) or part.step == 1 for part in (rows, columns)):
+                spikes = cropped(frames)
             else:
-                spikes = reader.unpack(frames)
-        return spikes.view(bool) if isinstance(time, slice) or np.ndim(time) else spikes.view(bool)[0]
+                spikes = np.empty((len(frames), *cropped([]).shape[1:]), bool)
+                for at in range(0, len(frames), FRAMES_AT_ONCE):
+                    spikes[at : at + FRAMES_AT_ONCE] = cropped(frames[at : at + FRAMES_AT_ONCE])
+        return spikes if isinstance(time, slice) or np.ndim(time) else spikes[0]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -139,7 +138,7 @@ class Hdf5Address:
 
 
 def open_hdf5(path: str, name: str) -> Any:
-    import h5py  # type: ignore[import-untyped]
+    import h5py
 
     return h5py.File(path, "r")[name]
 

@@ -2,12 +2,14 @@
 
 import math
 import pathlib
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
+import google_crc32c
+import numpy as np
 import zarr
 
-from ._arrays import Floats
 from ._job import Job
 
 # The attribute that says how a store was made.
@@ -18,8 +20,9 @@ ELSEWHERE = "choose another output, or delete it"
 def prepare(root: pathlib.Path, jobs: Mapping[str, Job]) -> dict[str, Any]:
     """Each job's array, which is created if need be. The name "" stands for the root."""
     if list(jobs) != [""]:
+        groups = {str(group) for name in jobs for group in pathlib.PurePosixPath(name).parents}
         for name in jobs:
-            if not name or {"", ".", ".."} & set(name.split("/")) or any(n.startswith(f"{name}/") for n in jobs):
+            if {"", ".", ".."} & set(name.split("/")) or name in groups:
                 raise ValueError(f"{name!r} can't name an array beside the others; rename that recording")
     identities = {name: job.identity() for name, job in jobs.items()}
     is_group = "" not in jobs
@@ -70,27 +73,42 @@ def chunk_of(array: Any) -> int:
     return int(array.shards[0])
 
 
-def shard_path(array: pathlib.Path, index: int, dimensions: int) -> pathlib.Path:
-    return array.joinpath("c", str(index), *"0" * (dimensions - 1))
+def shard_path(array: pathlib.Path, job: Job, index: int) -> pathlib.Path:
+    return array.joinpath("c", str(index), *"0" * (len(job.shape) - 1))
+
+
+def shard_index(job: Job, index: int) -> bytes:
+    """What ends a shard: each image's offset and length, with all bits set past the array's end, and then a CRC."""
+    count, table = len(job.frames_in(index)), np.full((job.chunk, 2), 2**64 - 1, "<u8")
+    table[:count, 0], table[:count, 1] = job.image_bytes * np.arange(count), job.image_bytes
+    return table.tobytes() + int(google_crc32c.value(table.tobytes())).to_bytes(4, "little")
 
 
 def missing(array: pathlib.Path, job: Job) -> list[int]:
-    """Zarr names a shard only once it is whole. Its size also shows one that a full disk or a copy has cut short."""
-    image_bytes, index_bytes = 4 * math.prod(job.shape[1:]), 16 * job.chunk + 4
+    """A shard gets its name only once it is whole. Its size also shows one that a copy has cut short."""
 
     def is_whole(index: int) -> bool:
-        path, images = shard_path(array, index, len(job.shape)), min(job.chunk, job.shape[0] - index * job.chunk)
-        return path.is_file() and path.stat().st_size == images * image_bytes + index_bytes
+        path, images = shard_path(array, job, index), len(job.frames_in(index))
+        return path.is_file() and path.stat().st_size == images * job.image_bytes + len(shard_index(job, index))
 
-    return [index for index in range(math.ceil(job.shape[0] / job.chunk)) if not is_whole(index)]
+    return [index for index in range(job.chunks) if not is_whole(index)]
 
 
-def write(path: pathlib.Path, first: int, images: Floats) -> None:
-    # No image is all NaN, so Zarr needn't look for empty ones.
-    array = zarr.open_array(path, mode="r+").with_config({"write_empty_chunks": True})
-    # Zarr would read a damaged last shard, to add to it.
-    shard_path(path, first // chunk_of(array), images.ndim).unlink(missing_ok=True)
-    array[first : first + len(images)] = images
+def write(array: pathlib.Path, job: Job, index: int) -> None:
+    """Images go from the engine into the file. Zarr's own writer would hold them all, and copy them several times."""
+    path = shard_path(array, job, index)
+    # A worker that doesn't share the folder must not make its own.
+    if not array.is_dir():
+        raise FileNotFoundError(f"{str(array)!r} is not there; use a folder that all workers share")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+    try:
+        job.write(index, draft)
+        with draft.open("ab") as file:
+            file.write(shard_index(job, index))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def remove_drafts(array: pathlib.Path) -> None:

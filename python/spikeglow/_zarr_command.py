@@ -101,7 +101,7 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[Any]:
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
-        # A worker holds one chunk, and has nothing to spill.
+        # A worker holds one batch of images, and has nothing to spill.
         memory_limit=0,
         # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
         preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
@@ -127,7 +127,7 @@ def run(options: dict[str, Any]) -> None:
         with connected(scheduler, workers) as client:
             show = (lambda done, total: say(f"{done}/{total} chunks", end="\r")) if sys.stderr.isatty() else None
             written = write_store(work, client, show)
-    chunks = sum(-(-part.job.shape[0] // part.job.chunk) for part in work)
+    chunks = sum(part.job.chunks for part in work)
     say(f"wrote {written} of {chunks} chunks to {output!r}; the other {chunks - written} were there")
 
 

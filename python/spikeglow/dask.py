@@ -117,17 +117,12 @@ def write_store(
     return total
 
 
-def _write(job: Job, array: pathlib.Path, index: int) -> None:
-    first = index * job.chunk
-    _store.write(array, first, job.images(job.frames[first : first + job.chunk]))
-
-
 def _here(work: list[Work]) -> Iterator[None]:
     for part in work:
         for index in part.missing:
-            _write(part.job, part.array, index)
+            _store.write(part.array, part.job, index)
             yield
-        part.job.recording._idle.clear()
+        part.job.recording._close_readers()
 
 
 def _on_workers(client: distributed.Client, work: list[Work]) -> Iterator[None]:
@@ -144,4 +139,4 @@ def _on_workers(client: distributed.Client, work: list[Work]) -> Iterator[None]:
 
 
 def _write_shared(index: int, shared: _Shared, array: pathlib.Path) -> None:
-    _write(shared.job, array, index)
+    _store.write(array, shared.job, index)

@@ -28,7 +28,7 @@ def psnr(image: Array, truth: Array) -> float:
 
 def ssim(image: Array, truth: Array) -> float:
     """Structural similarity of two pictures, (H, W) or (H, W, 3), as scikit-image computes it by default."""
-    return _native.ssim(floats_of(image, "image"), floats_of(truth, "truth"), 1.0)
+    return _native.ssim(floats_of(image, "image"), floats_of(truth, "truth"))
 
 
 class TrackQuality(NamedTuple):

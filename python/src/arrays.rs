@@ -81,14 +81,14 @@ pub fn images_shape(count: usize, size: Size, cfa: Cfa) -> Vec<usize> {
     [count, size.height() as usize, size.width() as usize].into_iter().chain((cfa != Cfa::None).then_some(3)).collect()
 }
 
-/// A new array, which `fill` writes without the GIL.
+/// A new array, all of which `fill` writes without the GIL.
 pub fn filled<'py, T: Element + Send>(
     py: Python<'py>,
     shape: Vec<usize>,
     fill: impl FnOnce(&mut [T]) -> Result<()> + Send,
 ) -> Result<Array<'py, T>> {
     // NumPy asks for huge pages, and raises MemoryError where Rust would abort.
-    let array = py.import("numpy")?.call_method1("zeros", (shape, T::get_dtype(py)))?;
+    let array = py.import("numpy")?.call_method1("empty", (shape, T::get_dtype(py)))?;
     let array: Array<T> = array.cast_into().map_err(PyErr::from)?;
     let mut borrowed = array.readwrite();
     let values = borrowed.as_slice_mut().map_err(PyErr::from)?;
@@ -99,9 +99,23 @@ pub fn filled<'py, T: Element + Send>(
 
 /// Room for so many more values, or MemoryError where Rust would abort.
 pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> spikeglow::Result<()> {
-    values
-        .try_reserve(more)
-        .map_err(|_| carried(PyMemoryError::new_err("the result is too large; ask for fewer frames")))
+    if values.capacity() - values.len() < more {
+        let too_large = |_| carried(PyMemoryError::new_err("the result is too large; ask for fewer frames"));
+        values.try_reserve(more).map_err(too_large)?;
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(values.as_mut_ptr().cast(), values.capacity() * size_of::<T>());
+    }
+    Ok(())
+}
+
+/// As NumPy does for its own arrays. Faults on small pages would take longer than computing the values.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(start: *mut libc::c_void, bytes: usize) {
+    if bytes >= 4 << 20 {
+        let lead = start.addr() % 4096;
+        // SAFETY: the hint changes no content, and it is ignored where it can't be taken.
+        unsafe { libc::madvise(start.wrapping_byte_sub(lead), lead + bytes, libc::MADV_HUGEPAGE) };
+    }
 }
 
 /// Hands values over without a copy.

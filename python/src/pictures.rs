@@ -65,13 +65,13 @@ pub fn psnr(py: Python, image: Floats, truth: Floats) -> Result<f64> {
 }
 
 #[pyfunction]
-pub fn ssim(py: Python, image: Floats, truth: Floats, range: f64) -> Result<f64> {
+pub fn ssim(py: Python, image: Floats, truth: Floats) -> Result<f64> {
     let size = match *image.shape() {
         [height, width] | [height, width, 1..=4] => Size::new(width as u64, height as u64)?,
         ref shape => Err(anyhow!("image is {shape:?}; give one picture, as (H, W) or (H, W, 3)"))?,
     };
     let [image, truth] = alike(&image, &truth)?;
-    on_pool(py, |_| Ok(metrics::ssim(image, truth, size, range).context("SSIM needs 7x7 pixels; give a larger image")?))
+    on_pool(py, |_| Ok(metrics::ssim(image, truth, size, 1.0).context("SSIM needs 7x7 pixels; give a larger image")?))
 }
 
 #[pyfunction]

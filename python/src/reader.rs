@@ -1,5 +1,7 @@
 //! An open recording, and what is computed from one.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
@@ -8,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use spikeglow::cli::{Compute, instants, warn_of_damage};
 use spikeglow::io::{OpenOptions, Recording};
-use spikeglow::{Calibration, Cfa, Reconstructor, Settings, Size};
+use spikeglow::{Calibration, Cfa, Engine, Error, Images, Reconstructor, Settings, Size};
 
 use crate::arrays::{Array, Source, filled, images_shape, shaped};
 use crate::errors::Result;
@@ -43,6 +45,35 @@ fn name_of(value: &impl clap::ValueEnum) -> Option<String> {
 impl Reader {
     fn recording(&mut self) -> &mut Recording {
         self.recording.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// With the recording's colour pattern, and frames that have an end.
+    fn settings(
+        &mut self,
+        py: Python,
+        words: Words,
+        calibration: Option<Planes>,
+    ) -> Result<(&'static Engine, Settings)> {
+        let ((engine, settings), cfa) = (Recipe::settings(py, words, calibration)?, self.recording().cfa()?);
+        // Counting a tagged stream reads all of it, so that is left to ranges with no end.
+        let frames = match (settings.frames.count(), self.recording().length()) {
+            (Some(_), None) => settings.frames,
+            _ => settings.frames.within(self.length(py)?)?,
+        };
+        Ok((engine, Settings { cfa, frames, ..settings }))
+    }
+
+    fn run(
+        &mut self,
+        engine: &Engine,
+        settings: &Settings,
+        mut sink: impl FnMut(Images) -> spikeglow::Result<()>,
+    ) -> Result<()> {
+        let recording = self.recording();
+        let reconstructor = Reconstructor::new(engine, recording.layout(), settings)?;
+        reconstructor.run(recording, |images| sink(images).and_then(|()| check_signals()))?;
+        self.warn_once();
+        Ok(())
     }
 
     fn warn_once(&mut self) {
@@ -99,16 +130,17 @@ impl Reader {
         Ok(PyBytes::new(py, &frames[..count * frame_bytes]))
     }
 
-    /// Upright frames, with a byte for each pixel.
-    fn unpack<'py>(&mut self, py: Python<'py>, frames: Vec<u64>) -> Result<Array<'py, u8>> {
-        let (layout, recording) = (self.recording().layout(), self.recording());
-        filled(py, images_shape(frames.len(), layout.size, Cfa::None), |pixels| {
-            let mut stored = vec![0; layout.bytes()];
-            for (frame, pixels) in frames.into_iter().zip(pixels.chunks_exact_mut(layout.size.pixels())) {
-                recording.read(frame, &mut stored)?;
-                layout.unpack(&stored, pixels);
-            }
-            Ok(())
+    /// A part of upright frames, with a byte for each pixel.
+    fn unpack<'py>(
+        &mut self,
+        py: Python<'py>,
+        frames: Vec<u64>,
+        corner: [u32; 2],
+        size: [u64; 2],
+    ) -> Result<Array<'py, u8>> {
+        let (size, recording) = (Size::new(size[0], size[1])?, self.recording());
+        filled(py, images_shape(frames.len(), size, Cfa::None), |pixels| {
+            Ok(recording.read_pixels(&frames, corner, size, pixels)?)
         })
     }
 
@@ -118,25 +150,29 @@ impl Reader {
         words: Words,
         calibration: Option<Planes>,
     ) -> Result<Array<'py, f32>> {
-        let ((engine, settings), cfa) = (Recipe::settings(py, words, calibration)?, self.recording().cfa()?);
-        // Counting a tagged stream reads all of it, so that is left to ranges with no end.
-        let frames = match (settings.frames.count(), self.recording().length()) {
-            (Some(_), None) => settings.frames,
-            _ => settings.frames.within(self.length(py)?)?,
-        };
-        let (settings, recording) = (Settings { cfa, frames, ..settings }, self.recording());
-        let shape = images_shape(frames.count().unwrap_or(0) as usize, recording.layout().size, cfa);
-        let images = filled(py, shape, |rates: &mut [f32]| {
-            let mut places = rates.chunks_exact_mut(recording.layout().size.pixels() * cfa.channels() as usize);
-            Ok(Reconstructor::new(engine, recording.layout(), &settings)?.run(recording, |images| {
-                for ((_, bytes), place) in images.iter().zip(&mut places) {
-                    bytemuck::cast_slice_mut(place).copy_from_slice(&bytes);
+        let (engine, settings) = self.settings(py, words, calibration)?;
+        let (count, size) = (settings.frames.count().unwrap_or(0), self.recording().layout().size);
+        filled(py, images_shape(count as usize, size, settings.cfa), |rates: &mut [f32]| {
+            let mut rest: &mut [u8] = bytemuck::cast_slice_mut(rates);
+            self.run(engine, &settings, |images| {
+                for row in images.rows() {
+                    rest.split_off_mut(..row.len()).expect("each frame has room").copy_from_slice(row);
                 }
-                check_signals()
-            })?)
-        })?;
-        self.warn_once();
-        Ok(images)
+                Ok(())
+            })
+        })
+    }
+
+    /// As `reconstruct`, but into a new file, with no header.
+    fn write(&mut self, py: Python, words: Words, calibration: Option<Planes>, path: PathBuf) -> Result<()> {
+        let (engine, settings) = self.settings(py, words, calibration)?;
+        let failed = |cause| Error::Write { path: path.clone(), cause };
+        py.detach(|| {
+            let mut file = File::create_new(&path).map_err(failed)?;
+            self.run(engine, &settings, |images| {
+                images.iter().try_for_each(|(_, image)| file.write_all(&image)).map_err(failed)
+            })
+        })
     }
 
     fn flow<'py>(&mut self, py: Python<'py>, frames: [u64; 2], words: Words) -> Result<Array<'py, f32>> {

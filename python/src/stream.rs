@@ -35,11 +35,12 @@ impl Stream {
         self.reconstructor.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes a step, which gives the reconstructor back if the stream goes on.
+    /// Takes a step, which gives the reconstructor back if the stream goes on. It gives about `expected` images.
     fn advance<'py>(
         &mut self,
         py: Python<'py>,
         layout: FrameLayout,
+        expected: usize,
         step: impl FnOnce(Reconstructor, Sink) -> spikeglow::Result<Option<Reconstructor>> + Send,
     ) -> Result<Array<'py, f32>> {
         if self.process != std::process::id() {
@@ -54,21 +55,24 @@ impl Stream {
             ))?,
         };
         self.layout = Some(layout);
-        let (mut rates, mut count) = (Vec::<f32>::new(), 0);
+        let (mut rates, image_len) = (Vec::<f32>::new(), layout.size.pixels() * self.settings.cfa.channels() as usize);
         let mut keep = |images: Images| {
-            for (_, bytes) in images.iter() {
-                reserve(&mut rates, bytes.len() / 4)?;
-                rates.extend(bytes.as_chunks().0.iter().copied().map(f32::from_ne_bytes));
-                count += 1;
-            }
+            let count = images.frames().count().max(if rates.is_empty() { expected } else { 0 });
+            reserve(&mut rates, count * image_len)?;
+            images.rows().for_each(|row| rates.extend_from_slice(bytemuck::cast_slice(row)));
             check_signals()
         };
         *self.slot() = py.detach(|| step(reconstructor, &mut keep))?;
+        let count = rates.len() / image_len;
         shaped(py, rates, &images_shape(count, layout.size, self.settings.cfa))
     }
 
     fn push<'py>(&mut self, py: Python<'py>, layout: FrameLayout, bytes: &[u8], wait: bool) -> Result<Array<'py, f32>> {
-        self.advance(py, layout, |mut reconstructor, sink| {
+        let mut frames = self.settings.frames.iter();
+        let step = frames.next().zip(frames.next()).map_or(u64::MAX, |(first, second)| second - first);
+        let expected =
+            ((bytes.len() / layout.bytes()) as u64 / step).min(self.settings.frames.count().unwrap_or(u64::MAX));
+        self.advance(py, layout, expected as usize, |mut reconstructor, sink| {
             reconstructor.push(bytes, &mut *sink)?;
             if wait {
                 reconstructor.wait(sink)?;
@@ -110,7 +114,7 @@ impl Stream {
 
     fn finish<'py>(&mut self, py: Python<'py>) -> Result<Array<'py, f32>> {
         let layout = self.layout.context("the stream holds no frame; push some first")?;
-        self.advance(py, layout, |reconstructor, sink| reconstructor.finish(sink).map(|()| None))
+        self.advance(py, layout, 1, |reconstructor, sink| reconstructor.finish(sink).map(|()| None))
     }
 }
 

@@ -39,14 +39,13 @@ pub fn track(py: Python, frames: Source, log: Option<Log>, galvo: Option<PathBuf
         Err(anyhow!("--galvo needs a log in volts; give its file as --dots"))?;
     }
     let (engine, mut rows) = (engine(py, compute.backend)?, Vec::new());
+    let mut video = match frames {
+        // A folder's pictures are opened in parallel.
+        Source::Path(path) => on_pool(py, |_| Ok(ThermalVideo::open(&path, options.key.as_deref())?))?,
+        Source::Blocks(_) if options.key.is_some() => Err(anyhow!("the array is not a .npz archive; leave out --key"))?,
+        Source::Blocks(blocks) => py.detach(|| ThermalVideo::from_array(blocks.into()))?,
+    };
     py.detach(|| -> Result<()> {
-        let mut video = match frames {
-            Source::Path(path) => ThermalVideo::open(&path, options.key.as_deref())?,
-            Source::Blocks(_) if options.key.is_some() => {
-                Err(anyhow!("the array is not a .npz archive; leave out --key"))?
-            }
-            Source::Blocks(blocks) => ThermalVideo::from_array(blocks.into())?,
-        };
         let size = video.size();
         let aims = match log {
             None => None,

@@ -73,6 +73,15 @@ def test_a_second_run_does_only_what_is_missing(dat, tmp_path):
     assert (files_of(store), (store / "c/0/0/0").stat().st_mtime_ns) == (whole, kept)
 
 
+def test_shards_are_what_zarr_would_write(clip, tmp_path):
+    options = {"cfa": "rggb", "method": "tfi", "frames": "::9"}
+    assert to_zarr(clip.spikes, tmp_path / "ours", chunk=10, **options) == 4
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs/zarr.json").write_bytes((tmp_path / "ours/zarr.json").read_bytes())
+    zarr.open_array(tmp_path / "theirs", mode="r+")[:] = spikeglow.reconstruct(clip.spikes, **options)
+    assert files_of(tmp_path / "ours") == files_of(tmp_path / "theirs")
+
+
 def test_another_store_is_refused(dat, clip, tmp_path):
     store, changed = tmp_path / "a.zarr", clip.spikes.copy()
     changed[123, 4, 5] ^= True
@@ -84,12 +93,26 @@ def test_another_store_is_refused(dat, clip, tmp_path):
         (dat, store, {"orient": "none"}, "with orient"),
         (changed[:, ::-1], store, {"orient": "flip"}, "other input"),
         ({"car": dat}, store, {}, "one recording"),
+        ({"day": dat, "day/car": dat}, tmp_path / "new", {}, "'day' can't name"),
         (dat, tmp_path, {}, "not a store"),
         (dat, tmp_path / "new", {"window": 0}, "window"),
     ]:
         with pytest.raises(ValueError, match=message):
             to_zarr(source, place, **options)
     assert files_of(tmp_path) == before
+
+
+def test_an_edit_anywhere_in_a_long_input_is_found(tmp_path):
+    path, frame_bytes = tmp_path / "long.dat", 64 * 48 // 8
+    options = {"size": "64x48", "cfa": "none", "method": "tfp", "frames": 5000}
+    with open(path, "wb") as sparse:
+        sparse.truncate(400_000 * frame_bytes)
+    assert [to_zarr(path, tmp_path / "a.zarr", **options) for _ in range(2)] == [1, 0]
+    with open(path, "r+b") as file:
+        file.seek(5000 * frame_bytes)
+        file.write(b"\x01")
+    with pytest.raises(ValueError, match="other input"):
+        to_zarr(path, tmp_path / "a.zarr", **options)
 
 
 def test_the_command_takes_a_folder_of_recordings(client, clip, images, tmp_path):

@@ -42,6 +42,20 @@ def test_data_loader_workers(dat, images, start):
     np.testing.assert_allclose(similarity, 1)
 
 
+def exit_code_of_fork(child):
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(100)
+    return process.exitcode
+
+
+def test_a_fork_tracks_a_folder_after_its_parent_has(tmp_path):
+    for index, counts in enumerate(spikeglow.simulate_thermal(size="96x64", frames=6).frames):
+        save_pgm(tmp_path / f"{index}.pgm", np.uint8(np.interp(counts, (21_500, 23_500), (0, 255))))
+    tracks = spikeglow.track(tmp_path)
+    assert exit_code_of_fork(lambda: assert_array_equal(spikeglow.track(tmp_path), tracks)) == 0
+
+
 def test_a_fork_refuses_what_it_cannot_inherit(clip):
     stream = spikeglow.Reconstructor(backend="gpu", method="tfi")
     stream.push(clip.spikes[:40], wait=True)
@@ -52,10 +66,7 @@ def test_a_fork_refuses_what_it_cannot_inherit(clip):
         with pytest.raises(ValueError, match="fork"):
             stream.finish()
 
-    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
-    process.start()
-    process.join(100)
-    assert process.exitcode == 0
+    assert exit_code_of_fork(child) == 0
 
 
 def test_threads_share_a_recording(dat, images):

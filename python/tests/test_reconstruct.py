@@ -153,6 +153,12 @@ def test_a_recording_slices_like_an_array(dat, clip):
     at = np.s_
     for key in 7, -1, at[::-7], at[5:5], [3, 1], at[:99, 3, ::-2], at[..., 5], at[4, 5, 6], (), ..., at[2, ..., 1]:
         assert_array_equal(recording[key], clip.spikes[key], strict=True)
+    for orient, upright in ("none", at[:, ::-1]), ("flip", at[:]), ("rotate-180", at[..., ::-1]):
+        for key in at[2:9, 5:31, 3:62], at[7, -3:, 9], at[:3, 40:2:-3, 1::5], at[:2, 9:3]:
+            assert_array_equal(Recording(dat, orient=orient)[key], clip.spikes[upright][key], strict=True)
+    for key in at[0, 48], at[0, 0, 0, 0]:
+        with pytest.raises(IndexError):
+            recording[key]
     odd = clip.spikes[:, :7, :13]
     assert_array_equal(np.asarray(Recording(odd, orient="rotate-180", cfa="none")), odd[:, ::-1, ::-1])
     with pytest.raises(IndexError, match="300 frames"):

@@ -12,6 +12,7 @@ mod sidecar;
 mod tagged;
 mod values;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 pub use array::Packed;
@@ -21,8 +22,8 @@ use plain::Plain;
 pub use sidecar::Sidecar;
 
 use super::bytes::{self, Bytes};
-use crate::error::bad_input;
-use crate::{Cfa, FrameLayout, Result};
+use crate::error::{bad_input, require};
+use crate::{Cfa, FrameLayout, Result, Size};
 
 /// Frames in the layout that a [`Recording`] states.
 trait Source: Send {
@@ -31,6 +32,11 @@ trait Source: Send {
 
     /// As [`Recording::read`].
     fn read(&mut self, first: u64, frames: &mut [u8]) -> Result<usize>;
+
+    /// As `read` of one frame, of which only these bytes need be filled.
+    fn read_part(&mut self, index: u64, frame: &mut [u8], _: Range<usize>) -> Result<bool> {
+        Ok(self.read(index, frame)? == 1)
+    }
 
     /// What was wrong with the part read so far.
     fn damage(&self) -> Option<String>;
@@ -151,6 +157,24 @@ impl Recording {
     pub fn read(&mut self, first: u64, frames: &mut [u8]) -> Result<usize> {
         self.watch.as_ref().map_or(Ok(()), |watch| watch())?;
         self.source.read(first, frames)
+    }
+
+    /// Fills `pixels` with 0 and 1, from the part of each upright frame that has this top-left corner and size.
+    #[doc(hidden)]
+    pub fn read_pixels(&mut self, frames: &[u64], corner: [u32; 2], size: Size, pixels: &mut [u8]) -> Result<()> {
+        let (layout, [left, top]) = (self.layout, corner);
+        let [right, bottom] = [left.saturating_add(size.width - 1), top.saturating_add(size.height - 1)];
+        require!(right < layout.size.width && bottom < layout.size.height, "the part is not within {}", layout.size);
+        let mut ends = [(left, top), (right, top), (left, bottom), (right, bottom)].map(|(x, y)| layout.bit(x, y) / 8);
+        ends.sort();
+        let mut frame = vec![0; layout.bytes()];
+        for (&index, pixels) in frames.iter().zip(pixels.chunks_exact_mut(size.pixels())) {
+            self.watch.as_ref().map_or(Ok(()), |watch| watch())?;
+            let is_there = self.source.read_part(index, &mut frame, ends[0]..ends[3] + 1)?;
+            require!(is_there, "{:?} has no frame {index}; open it again", self.path);
+            layout.unpack_part(&frame, corner, size, pixels);
+        }
+        Ok(())
     }
 
     /// What was cut off or lost, as far as it has been read.

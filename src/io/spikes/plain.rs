@@ -1,5 +1,7 @@
 //! Frames that follow one another with no header.
 
+use std::ops::Range;
+
 use super::{Bytes, Source};
 use crate::Result;
 use crate::bits::shifted;
@@ -29,6 +31,14 @@ impl Source for Plain {
             frame.iter_mut().zip(shifted(&stored[bit / 8..], bit % 8)).for_each(|(byte, stored)| *byte = stored);
         }
         Ok(count)
+    }
+
+    fn read_part(&mut self, index: u64, frame: &mut [u8], part: Range<usize>) -> Result<bool> {
+        if !self.frame_bits.is_multiple_of(8) {
+            return Ok(self.read(index, frame)? == 1);
+        }
+        let start = index.saturating_mul(self.frame_bits) / 8 + part.start as u64;
+        Ok(self.bytes.read_at(start, &mut frame[part.clone()])? == part.len())
     }
 
     fn damage(&self) -> Option<String> {
