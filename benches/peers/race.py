@@ -41,7 +41,7 @@ class Race:
     # One of examples/ and its arguments, less the back end.
     rust: Sequence[object] = ()
     # Takes the back end's name.
-    python: Callable[[str], object] | None = None
+    python: Callable[[Any], object] | None = None
     peers: Sequence[Peer] = ()
     # The disk or the encoder alone, on the same bytes.
     floor: Peer | None = None

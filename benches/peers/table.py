@@ -4,13 +4,19 @@ import argparse
 import subprocess
 import sys
 
+import python_races
 import race
 import spike_races
 import thermal_races
 import tool_races
 
 INTERFACES = ["command", "rust", "python"]
-GROUPS = {"Reconstructing": spike_races.RACES, "Files and tools": tool_races.RACES, "Thermal": thermal_races.RACES}
+GROUPS = {
+    "Reconstructing": spike_races.RACES,
+    "Files and tools": tool_races.RACES,
+    "Thermal": thermal_races.RACES,
+    "Python only": python_races.RACES,
+}
 
 
 def has_hardware_gpu() -> bool:
