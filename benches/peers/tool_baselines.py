@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from skimage.metrics import peak_signal_noise_ratio, structural_similarity  # type: ignore[import-not-found]
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 WINDOW = 41
 # The tagged stream's frame: 2,000 blocks, each of half a row and a tag.
