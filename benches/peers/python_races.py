@@ -85,7 +85,7 @@ def slices(spikes: Spikes, rows: slice, columns: slice) -> Race:
 
 
 def live(method: Any) -> Race:
-    """Bytes arrive 100 frames at a time, and each image is looked at once."""
+    """Bytes arrive 100 frames at a time, and no image is kept."""
     stored, step = ODD.path.read_bytes(), 100 * ODD.frame_bytes
 
     def push(backend: Any) -> None:
@@ -98,7 +98,8 @@ def live(method: Any) -> Race:
         for first in range(0, ODD.length, 100):
             EVERY_IMAGE[method](ODD.load(max(0, first - 40), 140))
 
-    return Race(python=push, peers=[Peer("NumPy", windows)])
+    at_once = Peer("NumPy, all at once", lambda: EVERY_IMAGE[method](ODD.load()))
+    return Race(python=push, peers=[Peer("NumPy", windows), at_once])
 
 
 def into_zarr(images: Callable[[int], np.ndarray], firsts: range, count: int) -> None:
