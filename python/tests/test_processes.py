@@ -92,7 +92,7 @@ def test_an_engine_is_opened_once():
 
 
 ENDLESS = [
-    "spikeglow.reconstruct('long.dat', size='64x48', cfa='none', method='guided', window=4095, frames='::2000')",
+    "spikeglow.reconstruct('long.dat', size='64x48', cfa='none', method='guided', window=255, frames='::200')",
     "spikeglow.simulate(numpy.ones((8, 8)), length=10**7)",
     "spikeglow.track(numpy.broadcast_to(numpy.eye(64, dtype='u2'), (10**9, 64, 64)))",
 ]
