@@ -155,7 +155,10 @@ impl Evidence<'_> {
             let in_view = self.volts.iter().filter(|&&volts| galvo.is_in_view(volts.into(), 0.0)).count();
             let middle = self.volts_in(pairing).sum::<Point>() / found as f64;
             let spread: Matrix2<f64> = self.volts_in(pairing).map(|at| (at - middle) * (at - middle).transpose()).sum();
-            2 * found > in_view.max(self.volts.len() / 2)
+            // A lens bends every dot's place, whereas false links stand in for the dots that were missed.
+            let is_firm = rms(self.misses(pairing)) < 1.0 || 4 * found > 3 * in_view;
+            is_firm
+                && 2 * found > in_view.max(self.volts.len() / 2)
                 && self.luck(pairing) < -7.0
                 && self.false_share(pairing) < MOST_FALSE_LINKS
                 && spread.determinant() > 0.01 * spread.trace().powi(2)
