@@ -116,7 +116,13 @@ pub fn forward_log() {
                     let level = if is_warning { "warning" } else { "info" };
                     let sent =
                         logger.and_then(|logger| logger.call_method1(level, (text.trim_start_matches("warning: "),)));
-                    sent.map_or_else(|raised| raised.write_unraisable(py, None), drop);
+                    match sent {
+                        // SAFETY: it only marks the signal as pending again, for the next check to find.
+                        Err(raised) if raised.is_instance_of::<PyKeyboardInterrupt>(py) => unsafe {
+                            pyo3::ffi::PyErr_SetInterrupt()
+                        },
+                        sent => sent.map_or_else(|raised| raised.write_unraisable(py, None), drop),
+                    }
                 });
             }
         }
