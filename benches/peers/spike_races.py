@@ -81,7 +81,7 @@ def rates(method: str, spikes: Spikes, frames: range, peers: list[Peer] | None =
     """Float rates. The peers are told the size, so we are too. Short jobs are timed once warm, as the peers are."""
     span = f"{frames.start}:{frames.stop}:{frames.step}"
     options: dict[str, Any] = {"method": method, "frames": span, "size": spikes.size, "cfa": spikes.cfa}
-    words = ["reconstruct", spikes.path, *(f"--{name}={value}" for name, value in options.items())]
+    words = ["reconstruct", *(f"--{name}={value}" for name, value in options.items()), spikes.path]
     return Race(
         command=[*words, "-o", scratch("rates.npy")],
         rust=[*words, *[spikes.path] * (4 if len(frames) == 1 and method not in LEARNED else 0)],
