@@ -1,6 +1,6 @@
 //! Reconstructs recordings, and prints the mean rate of each one's top left pixel.
 //!
-//! `cargo run --release --example reconstruct -- --method tfi --frames 0:100 car.dat cpu`
+//! `cargo run --release --example reconstruct -- --method tfi --frames 0:100 car.dat`
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -13,6 +13,7 @@ use spikeglow::{Backend, Engine, Error, Frames, Method, Reconstructor, Settings}
 struct Args {
     #[arg(required = true)]
     inputs: Vec<PathBuf>,
+    #[arg(long, default_value = "auto")]
     backend: Backend,
     #[arg(long, default_value = "fusion")]
     method: Method,

@@ -1,6 +1,6 @@
 //! Tracks the dots in a thermal video, and prints how many sightings there were.
 //!
-//! `cargo run --release --example track -- carpet/frames.npy --dots carpet/dots.csv cpu`
+//! `cargo run --release --example track -- carpet/frames.npy --dots carpet/dots.csv`
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -13,7 +13,7 @@ use spikeglow::{Backend, Engine, Error};
 #[derive(Parser)]
 struct Args {
     frames: PathBuf,
-    #[arg(default_value = "auto")]
+    #[arg(long, default_value = "auto")]
     backend: Backend,
     #[arg(long)]
     dots: Option<PathBuf>,

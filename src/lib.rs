@@ -28,9 +28,6 @@
 
 #![warn(missing_docs)]
 
-// The command line names the library as any other program does.
-extern crate self as spikeglow;
-
 #[doc(hidden)]
 pub mod bench;
 mod bits;

@@ -31,7 +31,7 @@ def sparse(path: Path, length: int, opened: Callable[[], peer.Read], first: int 
     job = ["reconstruct", *(f"--{name}={value}" for name, value in keywords.items()), path]
     return Race(
         command=[*job, "-o", output],
-        rust=job,
+        rust=[*job, path, path],
         python=lambda backend: spikeglow.reconstruct(path, backend=backend, **keywords),
         peers=[Peer("NumPy", lambda: peer.window_rates(opened(), frames), partial(np.save, output))],
     )

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from race import ROOT, command
+from race import DATA, OUTPUT, ROOT, command
 
-DATA = ROOT / "target/bench-data"
 PHOTO = ROOT / "assets/coffee.png"
 
 
@@ -25,9 +24,9 @@ def made(name: str, make: Callable[[Path], object]) -> Path:
 
 def scratch(name: str) -> Path:
     """A place for an output, which the next race reuses."""
-    shutil.rmtree(folder := DATA / "output", ignore_errors=True)
-    folder.mkdir(parents=True)
-    return folder / name
+    shutil.rmtree(OUTPUT, ignore_errors=True)
+    OUTPUT.mkdir(parents=True)
+    return OUTPUT / name
 
 
 @dataclass(frozen=True)

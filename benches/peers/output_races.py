@@ -38,10 +38,8 @@ def images(spikes: Spikes, count: int, bits: int = 8) -> Iterator[np.ndarray]:
 
 
 def write_blocks(path: Path, count: int, block: bytes) -> None:
-    """As spikeglow does, it keeps the old file until the new one is whole."""
-    with (draft := path.with_name("draft")).open("wb") as file:
+    with path.open("wb") as file:
         file.writelines([block] * count)
-    draft.replace(path)
 
 
 def rates() -> Race:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = ROOT / "target/release"
+PROGRAMS, DATA = ROOT / "target/release", ROOT / "target/bench-data"
+OUTPUT = DATA / "output"
 # A job is repeated until it has run this long, or this often.
 ENOUGH_SECONDS, MOST_ROUNDS = 0.6, 9
 # A job that takes less than this runs at least twice, as the first round fills the page cache.
@@ -43,7 +44,7 @@ class Race:
     # Takes the back end's name.
     python: Callable[[Any], object] | None = None
     peers: Sequence[Peer] = ()
-    # The disk or the encoder alone, on the same bytes.
+    # The disk or the encoder alone, on the same bytes. A job that it bounds need not beat its peer.
     floor: Peer | None = None
     # As a multiple of the fastest peer's speed.
     target: float = 2.0
@@ -80,7 +81,7 @@ def command(*words: object, backend: str = "cpu", stdin: Path | None = None) -> 
 
 def example(name: object, *words: object, backend: str) -> float:
     """The seconds that an example reports, which leave out its start and its engine's."""
-    words = (PROGRAMS / "examples" / str(name), *words, backend)
+    words = (PROGRAMS / "examples" / str(name), *words, "--backend", backend)
     return float(subprocess.check_output(list(map(str, words)), text=True).split()[-2])
 
 
@@ -91,10 +92,13 @@ def elapsed(job: Callable[[], object]) -> float:
 
 
 def fastest(measure: Callable[[], float]) -> float:
-    start, rounds = time.perf_counter(), [measure()]
-    while time.perf_counter() - start < (ENOUGH_SECONDS if len(rounds) > 1 else TOO_LONG_TO_REPEAT):
+    start, rounds = time.perf_counter(), list[float]()
+    while len(rounds) < MOST_ROUNDS:
+        # Replacing a file makes ext4 flush it, which would time the disk in place of the job.
+        for file in filter(Path.is_file, list(OUTPUT.rglob("*"))):
+            file.unlink()
         rounds.append(measure())
-        if len(rounds) == MOST_ROUNDS:
+        if time.perf_counter() - start > (ENOUGH_SECONDS if len(rounds) > 1 else TOO_LONG_TO_REPEAT):
             break
     return min(rounds)
 
@@ -150,7 +154,7 @@ def verdict(race: Race, times: Times) -> tuple[bool, str]:
         return True, f"{times.speed_up:.1f}" if times.speed_up < 10 else f"{times.speed_up:.0f}"
     if race.floor and times.floor_seconds and slowest <= FLOOR_MARGIN * times.floor_seconds:
         return True, f"{times.speed_up:.1f}; {race.floor.name} alone takes {milliseconds(times.floor_seconds)}"
-    return False, f"**{times.speed_up:.1f}, short of {race.target:g}**"
+    return False, f"**{times.speed_up:.1f}**" + (f", short of {race.target:g}" if race.target != Race.target else "")
 
 
 def milliseconds(time: float | None) -> str:

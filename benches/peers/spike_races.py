@@ -84,7 +84,7 @@ def rates(method: str, spikes: Spikes, frames: range, peers: list[Peer] | None =
     words = ["reconstruct", *(f"--{name}={value}" for name, value in options.items()), spikes.path]
     return Race(
         command=[*words, "-o", scratch("rates.npy")],
-        rust=[*words, *[spikes.path] * (4 if len(frames) == 1 and method not in LEARNED else 0)],
+        rust=[*words, *[spikes.path] * (2 if method in ("tfp", "tfi") or spikes == CLIP else 0)],
         python=lambda backend: spikeglow.reconstruct(spikes.path, backend=backend, **options),
         peers=peers or image_by_image(method, spikes, frames),
         floor=writing(len(frames), spikes),

@@ -32,7 +32,7 @@ def row(name: str, job: race.Race, interfaces: list[str], gpu: bool) -> bool:
     cells = [name, *(race.milliseconds(times.ours.get(interface)) for interface in INTERFACES)]
     cells += [times.peer, race.milliseconds(times.peer_seconds), verdict]
     if gpu and job.is_long and not has_hardware_gpu():
-        cells.append("not run")
+        cells.append("-")
     elif gpu:
         on_gpu = race.time_ours(job, "gpu", interfaces) if job.uses_backend else {}
         cells.append(" / ".join(map(race.milliseconds, on_gpu.values())))

@@ -6,13 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::{Value, json};
-use spikeglow::bench::{
-    CHECK_SIZES, Clip, Latency, ThermalClip, Timing, TrackTiming, check, time_method, time_tracker,
-};
-use spikeglow::thermal::{TrackMethod, TrackSettings};
-use spikeglow::{Backend, Cfa, Costs, Encoding, Engine, Method, Settings, Size, Tone};
 
+use crate::bench::{CHECK_SIZES, Clip, Latency, ThermalClip, Timing, TrackTiming, check, time_method, time_tracker};
 use crate::cli::common::Compute;
+use crate::thermal::{TrackMethod, TrackSettings};
+use crate::{Backend, Cfa, Costs, Encoding, Engine, Method, Settings, Size, Tone};
 
 /// Measure throughput, latency and time per kernel, on generated input
 #[derive(clap::Args)]

@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use image::DynamicImage;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use same_file::Handle;
-use spikeglow::io::{Recording, picture_of};
-use spikeglow::nn::Weights;
-use spikeglow::{Backend, Calibration, Engine, Frames, Method, Reconstructor, Settings};
 
 pub(crate) use crate::io::numbers;
+use crate::io::{Recording, picture_of};
+use crate::nn::Weights;
+use crate::{Backend, Calibration, Engine, Frames, Method, Reconstructor, Settings};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Computing")]
@@ -106,7 +106,7 @@ pub fn refuse_overwriting(input: &Path, output: &Path) -> Result<()> {
 }
 
 /// Parses a grid's columns and rows.
-pub fn grid_counts(text: &str) -> Result<spikeglow::Size, &'static str> {
+pub fn grid_counts(text: &str) -> Result<crate::Size, &'static str> {
     text.parse().map_err(|_| "give the number in a row and the number of rows, such as 4x3")
 }
 

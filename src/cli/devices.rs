@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use spikeglow::{Backend, Engine};
+use crate::{Backend, Engine};
 
 pub fn run() -> anyhow::Result<()> {
-    let (mut out, adapters) = (std::io::stdout(), spikeglow::adapters());
+    let (mut out, adapters) = (std::io::stdout(), crate::adapters());
     for adapter in &adapters {
         writeln!(out, "{adapter}: {}, buffers up to {} MiB", adapter.driver, adapter.buffer_limit >> 20)?;
     }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use image::DynamicImage;
 use rayon::prelude::*;
-use spikeglow::io::{Draft, OpenOptions, OutputKind, Recording, extension, read_picture, write_flo, write_picture};
-use spikeglow::{Encoding, Engine, Levels, Settings, Tone, flow_between};
 
 use crate::cli::common::{Compute, picture_at, refuse_overwriting};
+use crate::io::{Draft, OpenOptions, OutputKind, Recording, extension, read_picture, write_flo, write_picture};
+use crate::{Encoding, Engine, Levels, Settings, Tone, flow_between};
 
 /// Estimate dense optical flow between two pictures, or two instants of a recording
 #[derive(clap::Args)]

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use spikeglow::io::{FrameState, OpenOptions, Recording, Samples, ThermalVideo};
-use spikeglow::{Cfa, Levels};
 
 use crate::cli::common::progress;
+use crate::io::{FrameState, OpenOptions, Recording, Samples, ThermalVideo};
+use crate::{Cfa, Levels};
 
 /// Show a recording's layout, length, colour pattern and firing rate, and how each is known; or a thermal video's
 /// form, size, length and values

@@ -62,7 +62,7 @@ enum Command {
 }
 
 fn run(Cli { compute, command }: Cli) -> anyhow::Result<()> {
-    ctrlc::set_handler(|| spikeglow::io::discard_drafts_and_exit(130))?;
+    ctrlc::set_handler(|| crate::io::discard_drafts_and_exit(130))?;
     match command {
         Command::Reconstruct(args) => args.run(&compute),
         Command::Track(args) => args.run(&compute),
@@ -86,7 +86,7 @@ fn run(Cli { compute, command }: Cli) -> anyhow::Result<()> {
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let cause = match error.downcast_ref() {
-        Some(spikeglow::Error::Write { cause, .. }) => Some(cause),
+        Some(crate::Error::Write { cause, .. }) => Some(cause),
         _ => error.downcast_ref::<std::io::Error>(),
     };
     cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use spikeglow::Size;
-use spikeglow::io::extension;
-use spikeglow::thermal::Galvo;
 
+use crate::Size;
 use crate::cli::common::{grid_counts, numbers, refuse_overwriting};
+use crate::io::extension;
+use crate::thermal::Galvo;
 
 pub fn with_laser_warning(help: &str) -> String {
     format!(

@@ -4,12 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use spikeglow::io::{Crop, Evidence, OpenOptions, Output, OutputKind, OutputOptions, Recording, Sheet, read_flo};
-use spikeglow::{
-    Encoding, FlowPlanes, FlowSource, Frames, Guided, Levels, Method, Reconstructor, Settings, Side, Tone,
-};
 
 use crate::cli::common::{Compute, Tuning, numbers, progress, refuse_overwriting, warn_of_damage};
+use crate::io::{Crop, Evidence, OpenOptions, Output, OutputKind, OutputOptions, Recording, Sheet, read_flo};
+use crate::{Encoding, FlowPlanes, FlowSource, Frames, Guided, Levels, Method, Reconstructor, Settings, Side, Tone};
 
 /// Turn a spike recording into images
 #[derive(clap::Args)]

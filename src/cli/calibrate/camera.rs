@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use spikeglow::Size;
-use spikeglow::io::{Draft, ThermalVideo, extension};
-use spikeglow::thermal::{Camera, CameraFit, Centres, Grid, Outcome};
 
+use crate::Size;
 use crate::cli::common::{grid_counts, progress, refuse_overwriting};
+use crate::io::{Draft, ThermalVideo, extension};
+use crate::thermal::{Camera, CameraFit, Centres, Grid, Outcome};
 
 /// How the picture's default name ends. Such a file is never taken for a view.
 const SHEET: &str = "detections.png";
@@ -49,11 +49,11 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn grid(&self) -> spikeglow::Result<Grid> {
+    pub fn grid(&self) -> crate::Result<Grid> {
         Grid::new(self.grid, self.pitch)
     }
 
-    pub fn views_in(folder: &Path) -> spikeglow::Result<Vec<PathBuf>> {
+    pub fn views_in(folder: &Path) -> crate::Result<Vec<PathBuf>> {
         let mut views = ThermalVideo::files(folder)?;
         views.retain(|view| !view.to_string_lossy().ends_with(&format!(".{SHEET}")));
         Ok(views)

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use spikeglow::io::{Draft, LogUnit, ProjectionLog, ThermalVideo, extension};
-use spikeglow::thermal::{Camera, Direction, GalvoFit};
 
 use crate::cli::common::refuse_overwriting;
 use crate::cli::pattern::with_laser_warning;
+use crate::io::{Draft, LogUnit, ProjectionLog, ThermalVideo, extension};
+use crate::thermal::{Camera, Direction, GalvoFit};
 
 /// Fit the map between a galvo's volts and the camera's pixels
 #[derive(clap::Args)]

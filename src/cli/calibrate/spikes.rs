@@ -4,10 +4,10 @@ use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use spikeglow::Calibration;
-use spikeglow::io::{Draft, OpenOptions, Recording, extension};
 
+use crate::Calibration;
 use crate::cli::common::{progress, refuse_overwriting, warn_of_damage};
+use crate::io::{Draft, OpenOptions, Recording, extension};
 
 /// Measure each pixel's gain and dark current, and find stuck pixels
 #[derive(clap::Args)]

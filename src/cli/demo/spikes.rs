@@ -7,10 +7,11 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::ValueEnum;
 use image::{Rgb, RgbImage, imageops};
-use spikeglow::bench::Clip;
-use spikeglow::io::write_picture;
-use spikeglow::metrics::{normalised, psnr};
-use spikeglow::{Cfa, Engine, Frames, Method, Reconstructor, Settings, Size};
+
+use crate::bench::Clip;
+use crate::io::write_picture;
+use crate::metrics::{normalised, psnr};
+use crate::{Cfa, Engine, Frames, Method, Reconstructor, Settings, Size};
 
 const FRAMES: u64 = 128;
 /// The networks make fewer images, as they take longer.

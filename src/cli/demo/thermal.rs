@@ -5,11 +5,12 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
-use spikeglow::Engine;
-use spikeglow::bench::ThermalClip;
-use spikeglow::io::write_picture;
-use spikeglow::sim::{Material, ThermalScene};
-use spikeglow::thermal::{Reversal, Stretch, TrackMethod, TrackSettings, Trails};
+
+use crate::Engine;
+use crate::bench::ThermalClip;
+use crate::io::write_picture;
+use crate::sim::{Material, ThermalScene};
+use crate::thermal::{Reversal, Stretch, TrackMethod, TrackSettings, Trails};
 
 const FRAMES: u64 = 60;
 

@@ -10,11 +10,11 @@ use clap::ValueEnum;
 use image::DynamicImage;
 use report::{ClipScore, Report, Score};
 use serde::Serialize;
-use spikeglow::io::{Draft, Evidence, LabelledClip, OpenOptions, Recording, extension, labelled_clips, read_picture};
-use spikeglow::metrics::{luma, normalised, psnr, ssim};
-use spikeglow::{Cfa, Engine, Frames, Method, Reconstructor, Settings, Size};
 
 use crate::cli::common::{Compute, Tuning, progress, refuse_overwriting, warn_of_damage};
+use crate::io::{Draft, Evidence, LabelledClip, OpenOptions, Recording, extension, labelled_clips, read_picture};
+use crate::metrics::{luma, normalised, psnr, ssim};
+use crate::{Cfa, Engine, Frames, Method, Reconstructor, Settings, Size};
 
 /// Spikes a frame at white in the field's simulated sets.
 const FIELD_LIGHT: f32 = 0.6;

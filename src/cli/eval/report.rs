@@ -4,9 +4,9 @@ use std::fmt;
 
 use clap::ValueEnum;
 use serde::Serialize;
-use spikeglow::Method;
 
 use super::Protocol;
+use crate::Method;
 
 /// A method's mean over some images.
 #[derive(Clone, Copy, Serialize)]

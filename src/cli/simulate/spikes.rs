@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use spikeglow::io::{Draft, Sidecar, extension, simulated_truths, truth_folder, write_image};
-use spikeglow::sim::{Footage, Shoot, SpikeSensor};
-use spikeglow::{Engine, ImageLayout, Orientation};
 
 use crate::cli::common::{Compute, progress, refuse_overwriting};
+use crate::io::{Draft, Sidecar, extension, simulated_truths, truth_folder, write_image};
+use crate::sim::{Footage, Shoot, SpikeSensor};
+use crate::{Engine, ImageLayout, Orientation};
 
 /// Record a moving photo, a folder of frames or a video with a simulated spike camera
 #[derive(clap::Args)]
@@ -70,7 +70,7 @@ impl Spikes {
     }
 }
 
-fn write_truth(path: &Path, sensor: &SpikeSensor, truth: &[f32]) -> spikeglow::Result<()> {
+fn write_truth(path: &Path, sensor: &SpikeSensor, truth: &[f32]) -> crate::Result<()> {
     let samples: Vec<u16> = truth.iter().map(|value| (value * 65535.0 + 0.5) as u16).collect();
     let layout = ImageLayout { size: sensor.size, channels: sensor.cfa.channels(), sample_bytes: 2 };
     write_image(path, layout, bytemuck::cast_slice(&samples))

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use spikeglow::io::{Draft, NpyStack, ProjectionLog};
-use spikeglow::sim::{Pose, ThermalScene};
-use spikeglow::thermal::Sighting;
 
 use crate::cli::common::progress;
+use crate::io::{Draft, NpyStack, ProjectionLog};
+use crate::sim::{Pose, ThermalScene};
+use crate::thermal::Sighting;
 
 /// Film a surface that a laser paints with dots, with a simulated thermal camera
 #[derive(clap::Args)]

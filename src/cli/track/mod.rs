@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use spikeglow::Size;
-use spikeglow::io::{ColmapExport, ProjectionLog, ThermalVideo, TracksFile};
-use spikeglow::thermal::{Camera, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker};
-
-use crate::cli::common::{Compute, load_weights, progress, refuse_overwriting};
 use views::Views;
+
+use crate::Size;
+use crate::cli::common::{Compute, load_weights, progress, refuse_overwriting};
+use crate::io::{ColmapExport, ProjectionLog, ThermalVideo, TracksFile};
+use crate::thermal::{Camera, Reversal, Stretch, TrackMethod, TrackSettings, TrackedFrame, Tracker};
 
 /// Track laser-painted dots in thermal video
 #[derive(clap::Args)]

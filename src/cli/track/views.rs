@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use image::GrayImage;
-use spikeglow::io::{Draft, Output, OutputKind, OutputOptions, Samples};
-use spikeglow::thermal::{Stretch, TrackedFrame, Trails};
-use spikeglow::{Error, ImageLayout, Size};
+
+use crate::io::{Draft, Output, OutputKind, OutputOptions, Samples};
+use crate::thermal::{Stretch, TrackedFrame, Trails};
+use crate::{Error, ImageLayout, Size};
 
 #[derive(clap::Args)]
 #[group(id = "views")]
