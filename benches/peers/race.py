@@ -113,7 +113,7 @@ def script_start() -> float:
     return seconds(partial(subprocess.check_call, [sys.executable, "-c", "import numpy"]))
 
 
-def time_ours(race: Race, backend: str, interfaces: Sequence[str]) -> dict[str, float]:
+def time_ours(race: Race, backend: str, interfaces: Sequence[str], repeats: bool = True) -> dict[str, float]:
     measures: dict[str, Callable[[], float]] = {}
     if race.command:
         measures["command"] = partial(elapsed, partial(command, *race.command, backend=backend, stdin=race.stdin))
@@ -121,7 +121,9 @@ def time_ours(race: Race, backend: str, interfaces: Sequence[str]) -> dict[str, 
         measures["rust"] = partial(example, *race.rust, backend=backend)
     if race.python:
         measures["python"] = partial(elapsed, partial(race.python, backend))
-    return {name: fastest(measure) for name, measure in measures.items() if name in interfaces}
+    return {
+        name: fastest(measure) if repeats else measure() for name, measure in measures.items() if name in interfaces
+    }
 
 
 def time_peer(peer: Peer) -> tuple[float, float]:

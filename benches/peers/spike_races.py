@@ -46,7 +46,7 @@ def peer_methods(method: str) -> dict[str, Method]:
             return {"spikezoo STIR": zoo_method("stir/models/networks_STIR.py", "STIR", 16, spike_dim=41)}
 
 
-def save(rates: Any) -> None:
+def save(rates: np.ndarray) -> None:
     np.save(scratch("peer.npy"), rates)
 
 
@@ -77,7 +77,7 @@ def writing(images: int, spikes: Spikes) -> Peer:
     return Peer("the disk", write)
 
 
-def rates(method: str, spikes: Spikes, frames: range, peers: list[Peer] | None = None, **rules: Any) -> Race:
+def rates(method: str, spikes: Spikes, frames: range, peers: list[Peer] | None = None, is_long: bool = False) -> Race:
     """Float rates. The peers are told the size, so we are too. Short jobs are timed once warm, as the peers are."""
     span = f"{frames.start}:{frames.stop}:{frames.step}"
     options: dict[str, Any] = {"method": method, "frames": span, "size": spikes.size, "cfa": spikes.cfa}
@@ -88,7 +88,7 @@ def rates(method: str, spikes: Spikes, frames: range, peers: list[Peer] | None =
         python=lambda backend: spikeglow.reconstruct(spikes.path, backend=backend, **options),
         peers=peers or image_by_image(method, spikes, frames),
         floor=writing(len(frames), spikes),
-        **rules,
+        is_long=is_long,
     )
 
 

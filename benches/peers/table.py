@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+from functools import cache
 
 import python_races
 import race
@@ -19,6 +20,7 @@ GROUPS = {
 }
 
 
+@cache
 def has_hardware_gpu() -> bool:
     probe = [str(race.PROGRAMS / "spikeglow"), "devices"]
     return "auto takes the CPU" not in subprocess.check_output(probe, text=True)
@@ -34,7 +36,7 @@ def row(name: str, job: race.Race, interfaces: list[str], gpu: bool) -> bool:
     if gpu and job.is_long and not has_hardware_gpu():
         cells.append("-")
     elif gpu:
-        on_gpu = race.time_ours(job, "gpu", interfaces) if job.uses_backend else {}
+        on_gpu = race.time_ours(job, "gpu", interfaces, repeats=has_hardware_gpu()) if job.uses_backend else {}
         cells.append(" / ".join(map(race.milliseconds, on_gpu.values())))
     print("|", " | ".join(cells), "|", flush=True)
     return held
