@@ -23,6 +23,11 @@ impl Kernel for Splat {
         self.grid.bytes(1 + self.on_base)
     }
 
+    fn tolerance(&self) -> Tolerance {
+        // A residual is a small difference of large numbers.
+        Tolerance { lanes: Lanes::F32, relative: 1e-4 }
+    }
+
     fn run(&self, Slices { base, scene, blobs, sum }: Slices) {
         let (now, Self { listed, sign, on_base, .. }) = (scene[0], *self);
         let span = match listed {
