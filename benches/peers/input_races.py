@@ -10,18 +10,11 @@ import numpy as np
 import spikeglow
 import tool_baselines as peer
 import zoo
-from inputs import CLIP, HD, ODD, TEN_GB, Spikes, made, scratch
+from inputs import CLIP, HD, ODD, TEN_GB, Spikes, made, read_through, scratch
 from race import Peer, Race, Races
 
 CAMERA = Spikes(400, 250, 1000)
 PCIE = Spikes(1000, 1000, 400)
-
-
-def read_through(path: Path) -> None:
-    buffer = bytearray(1 << 17)
-    with path.open("rb", buffering=0) as file:
-        while file.readinto(buffer):
-            pass
 
 
 def sparse(path: Path, length: int, opened: Callable[[], peer.Read], first: int = 20, **options: str) -> Race:

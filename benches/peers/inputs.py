@@ -29,6 +29,13 @@ def scratch(name: str) -> Path:
     return OUTPUT / name
 
 
+def read_through(path: Path) -> None:
+    buffer = bytearray(1 << 17)
+    with path.open("rb", buffering=0) as file:
+        while file.readinto(buffer):
+            pass
+
+
 @dataclass(frozen=True)
 class Spikes:
     """A plain .dat with no sidecar, as a camera leaves it: a moving photo, played back and forth."""

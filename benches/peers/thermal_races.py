@@ -12,7 +12,7 @@ import numpy as np
 import spikeglow
 import thermal_baselines as baselines
 import tifffile
-from inputs import made, scratch
+from inputs import made, read_through, scratch
 from race import Peer, Race, Races, command
 from thermal_inputs import GRID, PITCH, Film, write_galvo_grid, write_views
 
@@ -32,6 +32,8 @@ def tracking(film: Film, is_logged: bool = True, **options: Any) -> Race:  # noq
     frames, dots, output = film / "frames.npy", film / "dots.csv" if is_logged else None, scratch("tracks.csv")
     words = [frames, *(f"--{name}={value}" for name, value in {"dots": dots, **options}.items() if value)]
     run, save = partial(opencv_tracks, film, is_logged, options.get("step", 1)), partial(baselines.save_tracks, output)
+    # The page cache is then as full for the first interface as for the last.
+    read_through(frames)
     return Race(
         command=["track", *words, "-o", output],
         rust=["track", *words],

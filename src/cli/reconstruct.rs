@@ -155,9 +155,7 @@ impl Args {
         }
         let bar = progress(frames.count(), "images");
         reconstructor.run(&mut recording, |images| {
-            let pictures = sheet.add(images);
-            bar.inc(pictures.len() as u64);
-            output.write(&pictures)
+            sheet.add(images, |frame, image| output.write(frame, image).map(|()| bar.inc(1)))
         })?;
         drop(bar);
         output.finish()?;

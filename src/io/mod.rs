@@ -39,7 +39,7 @@ pub use projection_log::LogUnit;
 pub use projection_log::ProjectionLog;
 #[doc(hidden)]
 pub use sheet::Crop;
-pub(crate) use sheet::{Picture, Sheet};
+pub(crate) use sheet::Sheet;
 #[doc(hidden)]
 pub use spikes::Sidecar;
 pub use spikes::{Evidence, Findings, OpenOptions, Packed, Recording};

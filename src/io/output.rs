@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::album::Album;
 use super::video::VideoWriter;
-use super::{Draft, NpyStack, Picture, extension, write_image};
+use super::{Draft, NpyStack, extension, write_image};
 use crate::error::{bad_input, require};
 use crate::{Error, ImageLayout, Result};
 
@@ -93,17 +93,14 @@ impl Output {
         Ok(Self { path: path.into(), layout, writer })
     }
 
-    /// Adds images.
-    pub fn write(&mut self, images: &[Picture]) -> Result<()> {
-        let (path, layout) = (&self.path, self.layout);
+    /// Adds a frame's image, whose rows have no padding.
+    pub fn write(&mut self, frame: u64, image: &[u8]) -> Result<()> {
         match &mut self.writer {
-            Writer::Array(stack) => images.iter().try_for_each(|(_, bytes)| stack.push(bytes)),
-            Writer::Pipe(pipe) => {
-                images.iter().try_for_each(|(_, bytes)| pipe.write_all(bytes)).map_err(Error::writing(path))
-            }
-            Writer::Picture => images.iter().try_for_each(|(_, bytes)| write_image(path, layout, bytes)),
-            Writer::Video(video) => images.iter().try_for_each(|(_, bytes)| video.write(bytes)),
-            Writer::Folder(album) => images.iter().try_for_each(|(frame, bytes)| album.push(*frame, bytes)),
+            Writer::Array(stack) => stack.push(image),
+            Writer::Pipe(pipe) => pipe.write_all(image).map_err(Error::writing(&self.path)),
+            Writer::Picture => write_image(&self.path, self.layout, image),
+            Writer::Video(video) => video.write(image),
+            Writer::Folder(album) => album.push(frame, image),
         }
     }
 

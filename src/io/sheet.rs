@@ -1,6 +1,5 @@
 //! Crops images, and sets several methods' side by side under their names.
 
-use std::borrow::Cow;
 use std::str::FromStr;
 
 use font8x8::UnicodeFonts;
@@ -31,9 +30,6 @@ impl FromStr for Crop {
     }
 }
 
-/// An image's frame, and its bytes with no padding.
-pub type Picture<'a> = (u64, Cow<'a, [u8]>);
-
 /// Turns a reconstruction's batches into what an [`Output`](super::Output) takes.
 pub struct Sheet {
     source: ImageLayout,
@@ -41,8 +37,8 @@ pub struct Sheet {
     methods: Vec<Method>,
     /// The rows above the images.
     heading: Vec<u8>,
-    /// The batch's sheets, until its last method arrives.
-    unfinished: Vec<Vec<u8>>,
+    /// Each batch draws over the last one's sheets.
+    sheets: Vec<Vec<u8>>,
 }
 
 impl Sheet {
@@ -63,7 +59,7 @@ impl Sheet {
             methods.len() == 1 || source.sample_bytes < 4,
             "an array holds one method's rates; choose one, or write pictures"
         );
-        let mut sheet = Self { source, crop, methods: methods.into(), heading: Vec::new(), unfinished: Vec::new() };
+        let mut sheet = Self { source, crop, methods: methods.into(), heading: Vec::new(), sheets: Vec::new() };
         if methods.len() > 1 {
             sheet.heading = sheet.draw_heading();
         }
@@ -98,24 +94,26 @@ impl Sheet {
         ImageLayout { size: Size { width, height }, ..self.source }
     }
 
-    /// Takes one method's batch, and gives the sheets that it completes.
-    pub fn add<'a>(&mut self, images: Images<'a>) -> Vec<Picture<'a>> {
+    /// Takes one method's batch, and hands `write` the frame and bytes of each sheet that it completes.
+    pub fn add(&mut self, images: Images, mut write: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
         if self.layout() == self.source && self.methods.len() == 1 {
-            return images.iter().collect();
+            return images.iter().try_for_each(|(frame, image)| write(frame, &image));
         }
         let panel = self.methods.iter().position(|&method| method == images.method()).unwrap_or(0);
         let [left, width, source_width] = [self.crop.left, self.crop.size.width, self.source.size.width]
             .map(|pixels| pixels as usize * self.pixel_bytes());
         let total = self.layout().size.pixels() * self.pixel_bytes();
-        self.unfinished.resize(images.frames().count(), self.heading.clone());
-        for (sheet, (_, image)) in self.unfinished.iter_mut().zip(images.iter()) {
+        self.sheets.resize_with(self.sheets.len().max(images.frames().count()), || self.heading.clone());
+        for (sheet, (frame, image)) in self.sheets.iter_mut().zip(images.iter()) {
             sheet.resize(total, 0);
             let rows = sheet[self.heading.len()..].chunks_exact_mut(width * self.methods.len());
             for (row, source) in rows.zip(image.chunks_exact(source_width).skip(self.crop.top as usize)) {
                 row[panel * width..][..width].copy_from_slice(&source[left..][..width]);
             }
+            if panel + 1 == self.methods.len() {
+                write(frame, sheet)?;
+            }
         }
-        let finished = if panel + 1 == self.methods.len() { std::mem::take(&mut self.unfinished) } else { Vec::new() };
-        images.frames().zip(finished.into_iter().map(Cow::Owned)).collect()
+        Ok(())
     }
 }

@@ -78,7 +78,7 @@ impl View {
     /// An array takes the values themselves.
     fn write(&mut self, frame: u64, values: Vec<f32>, picture: impl FnOnce(Vec<f32>) -> Vec<u8>) -> Result<()> {
         let bytes = if self.is_array { bytemuck::pod_collect_to_vec(&values) } else { picture(values) };
-        Ok(self.output.write(&[(frame, bytes.into())])?)
+        Ok(self.output.write(frame, &bytes)?)
     }
 }
 

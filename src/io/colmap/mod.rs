@@ -84,7 +84,7 @@ impl ColmapExport {
             "frame {frame} has a track twice, or at no finite place; give one sighting of each"
         );
         let (image, name, failed) = (self.images, format!("{frame:06}.png"), writing_database(&self.folder));
-        self.pictures.write(&[(frame, picture.as_raw().into())])?;
+        self.pictures.write(frame, picture.as_raw())?;
         self.database.add_image(image, &name, sightings).map_err(&failed)?;
         for (earlier, matches) in self.pairs.add(image, &tracks) {
             self.database.add_matches(earlier, image, &matches).map_err(&failed)?;
