@@ -41,6 +41,20 @@ fn sixteen_bits_refine_eight() {
 }
 
 #[test]
+fn a_jpeg_of_any_size_decodes_to_nearly_its_png() {
+    let folder = folder_with_clip();
+    for (crop, cfa) in ["1,1", "7,9", "16,8", "51,30"].into_iter().flat_map(|crop| [(crop, "none"), (crop, "rggb")]) {
+        let [exact, lossy] = ["a.png", "a.jpg"].map(|name| {
+            reconstruct_clip(folder.path(), &format!("--frames 40 --cfa {cfa} --crop 0,0,{crop} -o {name}"));
+            read_picture(&folder.path().join(name)).unwrap()
+        });
+        assert_eq!(exact.color(), lossy.color());
+        let score = psnr(&lossy.into_rgb32f(), &exact.into_rgb32f());
+        assert!(score > 35.0, "{crop} {cfa}: {score}");
+    }
+}
+
+#[test]
 fn automatic_white_balance_makes_the_mean_grey() {
     let folder = folder_with_clip();
     let samples = reconstruct_clip(folder.path(), "--frames 40 --white-balance auto --gain 0.7 --gamma 1 -o -");

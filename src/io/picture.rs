@@ -5,7 +5,7 @@ use std::path::Path;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, ExtendedColorType, ImageBuffer, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
-use jpeg_encoder::ColorType;
+use libjpeg_turbo_rs::{PixelFormat, Subsampling};
 
 use super::Draft;
 use crate::error::bad_input;
@@ -58,10 +58,10 @@ pub fn write_image(path: &Path, layout: ImageLayout, bytes: &[u8]) -> Result<()>
                 .write_image(bytes, width, height, colour)
                 .map_err(io::Error::other),
             ImageFormat::Jpeg => {
-                let colour = if layout.channels == 1 { ColorType::Luma } else { ColorType::Rgb };
-                let [width, height] = [width, height].map(|side| side.try_into().map_err(io::Error::other));
-                let encoder = jpeg_encoder::Encoder::new(&mut file, JPEG_QUALITY);
-                encoder.encode(bytes, width?, height?, colour).map_err(io::Error::other)
+                let pixels = if layout.channels == 1 { PixelFormat::Grayscale } else { PixelFormat::Rgb };
+                let (width, height) = (width as usize, height as usize);
+                let jpeg = libjpeg_turbo_rs::compress(bytes, width, height, pixels, JPEG_QUALITY, Subsampling::S444);
+                file.write_all(&jpeg.map_err(io::Error::other)?)
             }
             format => image::write_buffer_with_format(&mut file, bytes, width, height, colour, format)
                 .map_err(io::Error::other),
