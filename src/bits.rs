@@ -35,16 +35,30 @@ pub fn unpack<S: Simd>(simd: S, bytes: &[u8], start: usize, values: &mut [u8]) {
     }
 }
 
-/// Fills `packed` with one bit for each of `bytes`: whether `bit` is set in it. `bytes` has whole groups of 64.
+/// Fills `packed` with one bit for each of `bytes`: whether `bit` is set in it. Tells whether all were 0, 1 or 255.
 #[inline(always)]
-pub fn pack<S: Simd>(simd: S, bytes: &[u8], bit: u8, packed: &mut [u8]) {
-    for (bytes, packed) in bytes.as_chunks().0.iter().zip(packed.chunks_mut(8)) {
-        let bits = (u8x64::load_array(simd, *bytes) & bit).simd_ne(0).to_bitmask().to_le_bytes();
-        match packed.first_chunk_mut() {
-            Some(whole) => *whole = bits,
-            None => packed.iter_mut().zip(bits).for_each(|(byte, bits)| *byte = bits),
+pub fn pack<S: Simd>(simd: S, bytes: &[u8], bit: u8, packed: &mut [u8]) -> bool {
+    let mut largest = u8x64::splat(simd, 0);
+    let (groups, rest) = bytes[..bytes.len().min(64 * packed.len().div_ceil(8))].as_chunks::<64>();
+    let last = (!rest.is_empty()).then(|| {
+        let mut padded = [0; 64];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
+    });
+    let (whole, tail) = packed.split_at_mut(packed.len().min(8 * groups.len()));
+    for (groups, packed) in [(groups, whole), (last.as_slice(), tail)] {
+        for (bytes, packed) in groups.iter().zip(packed.chunks_mut(8)) {
+            let bytes = u8x64::load_array(simd, *bytes);
+            // 255 wraps round to 0.
+            largest = largest.max(bytes + 1);
+            let bits = (bytes & bit).simd_ne(0).to_bitmask().to_le_bytes();
+            match packed.first_chunk_mut() {
+                Some(whole) => *whole = bits,
+                None => packed.iter_mut().zip(bits).for_each(|(byte, bits)| *byte = bits),
+            }
         }
     }
+    largest.simd_le(2).all_true()
 }
 
 /// How many of the first 255 frames have each bit set.
@@ -81,4 +95,24 @@ pub fn coincidences(early: &[u8], late: &[u8], lag: usize) -> f64 {
         }
         sum as f64
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn pack_takes_any_length_and_finds_a_grey_value_anywhere() {
+        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+        for length in 1..200 {
+            let mut bytes: Vec<u8> = (0..length).map(|_| [0, 1, 255][random.random_range(0..3)]).collect();
+            let mut packed = vec![0xaa; bytes.len().div_ceil(8)];
+            assert!(vectorised!(simd => pack(simd, &bytes, 1, &mut packed)));
+            assert!((0..8 * packed.len()).all(|i| packed[i / 8] >> (i % 8) & 1 == bytes.get(i).unwrap_or(&0) & 1));
+            bytes[random.random_range(0..length)] = random.random_range(2..255);
+            assert!(!vectorised!(simd => pack(simd, &bytes, 1, &mut packed)));
+        }
+    }
 }

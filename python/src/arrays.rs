@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
-use spikeglow::io::LazyArray;
+use spikeglow::io::{Elements, LazyArray};
 use spikeglow::{Cfa, Size};
 
 use crate::errors::{Result, carried};
@@ -54,25 +54,26 @@ impl Block {
     }
 }
 
-impl From<Blocks> for LazyArray {
+/// The last two blocks that were fetched, as a frame is compared with its neighbour.
+struct Held {
+    around: Py<PyAny>,
+    blocks: VecDeque<Block>,
+}
+
+impl Elements for Held {
     /// Only fetching a block takes the GIL.
+    fn starting_at(&mut self, offset: u64) -> spikeglow::Result<&[u8]> {
+        if self.blocks.iter().all(|block| block.from(offset).is_none()) {
+            self.blocks.truncate(1);
+            self.blocks.push_front(Block::fetch(&self.around, offset).map_err(carried)?);
+        }
+        Ok(self.blocks.iter().find_map(|block| block.from(offset)).expect("a fetched block holds its offset"))
+    }
+}
+
+impl From<Blocks> for LazyArray {
     fn from(Blocks { dtype, shape, around }: Blocks) -> Self {
-        // Two, as a frame is compared with its neighbour.
-        let mut held = VecDeque::<Block>::new();
-        let read = move |mut offset: u64, mut buffer: &mut [u8]| {
-            while !buffer.is_empty() {
-                let Some(bytes) = held.iter().find_map(|block| block.from(offset)) else {
-                    held.truncate(1);
-                    held.push_front(Block::fetch(&around, offset).map_err(carried)?);
-                    continue;
-                };
-                let count = bytes.len().min(buffer.len());
-                buffer[..count].copy_from_slice(&bytes[..count]);
-                (offset, buffer) = (offset + count as u64, &mut buffer[count..]);
-            }
-            Ok(())
-        };
-        Self { dtype, shape, read: Box::new(read) }
+        Self { dtype, shape, elements: Box::new(Held { around, blocks: VecDeque::new() }) }
     }
 }
 

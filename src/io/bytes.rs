@@ -26,12 +26,29 @@ pub trait Bytes: Send {
         Ok(())
     }
 
+    /// As `read_all`, but bytes that are in memory stay where they are.
+    fn view<'a>(&'a mut self, path: &Path, offset: u64, len: usize, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        copied(self, path, offset, len, scratch)
+    }
+
     fn take(&mut self, offset: u64, most: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; self.len().map_or(most, |len| len.saturating_sub(offset).min(most as u64) as usize)];
         let count = self.read_at(offset, &mut bytes)?;
         bytes.truncate(count);
         Ok(bytes)
     }
+}
+
+/// A [`Bytes::view`] of bytes that must be copied.
+pub fn copied<'a>(
+    bytes: &mut (impl Bytes + ?Sized),
+    path: &Path,
+    offset: u64,
+    len: usize,
+    scratch: &'a mut Vec<u8>,
+) -> Result<&'a [u8]> {
+    scratch.resize(len.max(scratch.len()), 0);
+    bytes.read_all(path, offset, &mut scratch[..len]).map(|()| &scratch[..len])
 }
 
 pub struct Memory<T>(pub T);
@@ -117,6 +134,13 @@ impl Bytes for Section {
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
         let count = self.len.saturating_sub(offset).min(buffer.len() as u64) as usize;
         if count == 0 { Ok(0) } else { self.whole.read_at(self.start + offset, &mut buffer[..count]) }
+    }
+
+    fn view<'a>(&'a mut self, path: &Path, offset: u64, len: usize, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        match offset + len as u64 <= self.len {
+            true => self.whole.view(path, self.start + offset, len, scratch),
+            false => copied(self, path, offset, len, scratch),
+        }
     }
 }
 

@@ -27,9 +27,9 @@ pub(crate) use draft::discard_drafts_and_exit;
 pub use flo::{read_flo, write_flo};
 #[doc(hidden)]
 pub use listing::numbered_files;
-#[doc(hidden)]
-pub use numpy::LazyArray;
 pub(crate) use numpy::floats_of;
+#[doc(hidden)]
+pub use numpy::{Elements, LazyArray};
 pub(crate) use output::{Output, OutputKind, OutputOptions};
 #[doc(hidden)]
 pub use picture::{picture_of, read_picture};

@@ -7,9 +7,13 @@ use npyz::{DType, Order};
 use super::{Header, squeezed};
 use crate::Result;
 use crate::error::bad_input;
-use crate::io::bytes::Bytes;
+use crate::io::bytes::{Bytes, copied, copy_from};
 
-type Read = Box<dyn FnMut(u64, &mut [u8]) -> Result<()> + Send>;
+/// An array's elements in C order, a block at a time.
+pub trait Elements: Send {
+    /// The bytes from this offset to the end of their block: at least one.
+    fn starting_at(&mut self, offset: u64) -> Result<&[u8]>;
+}
 
 /// An array whose elements are asked for only as they are needed.
 pub struct LazyArray {
@@ -17,8 +21,8 @@ pub struct LazyArray {
     pub dtype: String,
     /// The length of each axis.
     pub shape: Vec<u64>,
-    /// Fills a buffer with the elements in C order, from an offset in bytes.
-    pub read: Read,
+    /// What it holds.
+    pub elements: Box<dyn Elements>,
 }
 
 impl LazyArray {
@@ -41,6 +45,17 @@ impl Bytes for LazyArray {
     }
 
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
-        (self.read)(offset, buffer).map(|()| buffer.len())
+        let mut done = 0;
+        while done < buffer.len() {
+            done += copy_from(self.elements.starting_at(offset + done as u64)?, 0, &mut buffer[done..]);
+        }
+        Ok(done)
+    }
+
+    fn view<'a>(&'a mut self, path: &Path, offset: u64, len: usize, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        match self.elements.starting_at(offset)?.len() >= len {
+            true => Ok(&self.elements.starting_at(offset)?[..len]),
+            false => copied(self, path, offset, len, scratch),
+        }
     }
 }

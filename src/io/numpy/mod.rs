@@ -7,7 +7,7 @@ pub mod npz;
 use std::path::Path;
 
 pub use fortran::Transposed;
-pub use lazy::LazyArray;
+pub use lazy::{Elements, LazyArray};
 use npyz::{DType, NpyHeader, Order};
 
 use super::bytes::{Bytes, Memory, Section};

@@ -27,7 +27,7 @@ enum Slab {
     Numbers(Values),
     /// A frame as it is read.
     Bits,
-    /// Eight frames. The last slab that was read is kept, padded to whole groups of 64.
+    /// Eight frames. The last slab that was read is kept.
     Octets { loaded: Option<u64>, bytes: Vec<u8> },
 }
 
@@ -55,7 +55,7 @@ impl Array {
         );
         let width = if packed == Some(Packed::Width) { row.saturating_mul(8) } else { row };
         let size = Size::new(width, height).map_err(|cause| bad_input!("{path:?}, read as (T, H, W): {cause}"))?;
-        let octets = || Slab::Octets { loaded: None, bytes: vec![0; size.pixels().next_multiple_of(64)] };
+        let octets = || Slab::Octets { loaded: None, bytes: vec![0; size.pixels()] };
 
         let (data, length, slab) = if header.order == Order::Fortran && packed.is_none() {
             let (data, frames) = header.elements(path, bytes, [slabs, height, row], values.size)?;
@@ -111,7 +111,7 @@ impl Source for Array {
                 Slab::Bits => data.read_all(path, index * frame.len() as u64, frame)?,
                 Slab::Octets { loaded, bytes } => {
                     if loaded.take() != Some(index / 8) {
-                        data.read_all(path, index / 8 * pixels as u64, &mut bytes[..pixels])?;
+                        data.read_all(path, index / 8 * pixels as u64, bytes)?;
                     }
                     *loaded = Some(index / 8);
                     vectorised!(simd => bits::pack(simd, bytes, 1 << (index % 8), frame));

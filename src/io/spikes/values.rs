@@ -50,26 +50,24 @@ impl Values {
         let piece = PIECE_BYTES / self.size;
         for (done, packed) in (0..count).step_by(piece).zip(packed.chunks_mut(piece / 8)) {
             let values = self.read(data, first + done as u64, piece.min(count - done))?;
-            vectorised!(simd => bits::pack(simd, values, 1, packed));
+            let are_spikes = vectorised!(simd => bits::pack(simd, values, 1, packed));
+            self.require_spikes(are_spikes)?;
         }
         Ok(())
     }
 
-    /// One byte for each of the `count` elements from the `first` on, odd for a spike, and then 64 zeros.
-    pub fn read(&mut self, data: &mut dyn Bytes, first: u64, count: usize) -> Result<&[u8]> {
-        self.narrowed.resize(count + 64, 0);
-        let (narrowed, padding) = self.narrowed.split_at_mut(count);
-        padding.fill(0);
+    /// One byte for each of the `count` elements from the `first` on: 0, 1 or 255 unless it is no spike.
+    fn read<'a>(&'a mut self, data: &'a mut dyn Bytes, first: u64, count: usize) -> Result<&'a [u8]> {
+        let stored = data.view(&self.path, first * self.size as u64, count * self.size, &mut self.stored)?;
         if self.size == 1 {
-            data.read_all(&self.path, first, narrowed)?;
-        } else {
-            self.stored.resize(count * self.size, 0);
-            data.read_all(&self.path, first * self.size as u64, &mut self.stored)?;
+            return Ok(stored);
         }
+        self.narrowed.resize(count, 0);
+        let narrowed = &mut self.narrowed[..];
         macro_rules! narrow {
             ($word:ty) => {{
                 let ([one, full], sign) = (self.spike.map(|value| value as $word), self.sign as $word);
-                let stored = self.stored.as_chunks().0;
+                let stored = stored.as_chunks().0;
                 vectorised!(_ => {
                     for (byte, element) in narrowed.iter_mut().zip(stored) {
                         let value = <$word>::from_le_bytes(*element);
@@ -82,24 +80,19 @@ impl Values {
         match self.size {
             2 => narrow!(u16),
             4 => narrow!(u32),
-            8 => narrow!(u64),
-            _ => {}
+            _ => narrow!(u64),
         }
-        let largest = vectorised!(_ => {
-            let mut largest = 0;
-            for byte in &*narrowed {
-                // 255 wraps round to 0.
-                largest = byte.wrapping_add(1).max(largest);
-            }
-            largest
-        });
+        Ok(narrowed)
+    }
+
+    fn require_spikes(&self, are_spikes: bool) -> Result<()> {
         require!(
-            largest <= 2,
+            are_spikes,
             "{:?} holds values other than 0, 1 and 255: grey values are not spikes{}",
             self.path,
             if self.size == 1 { ", and packed bits need --packed time or --packed width" } else { "" }
         );
-        Ok(&self.narrowed)
+        Ok(())
     }
 }
 
@@ -124,15 +117,17 @@ impl Bytes for PackedSeries {
             let count = element(start + packed.len() as u64) - element(start);
             let mut values = self.values.read(&mut *self.data, element(start), count as usize)?;
             let mut left = frames - start % series * 8;
+            let mut are_spikes = true;
             vectorised!(simd => {
                 // A pixel's last byte is filled out with the next pixel's frames, which are never asked for.
                 while let Some(own) = packed.split_off_mut(..left.div_ceil(8).min(packed.len() as u64) as usize)
                     && !own.is_empty()
                 {
-                    bits::pack(simd, values, 1, own);
+                    are_spikes &= bits::pack(simd, values, 1, own);
                     (values, left) = (&values[left.min(values.len() as u64) as usize..], frames);
                 }
             });
+            self.values.require_spikes(are_spikes)?;
         }
         Ok(buffer.len())
     }
