@@ -26,7 +26,13 @@ pub struct Stream {
     /// Never locked: the mutex only makes the class `Sync`.
     reconstructor: Mutex<Option<Reconstructor>>,
     process: u32,
+    /// So far.
+    bytes_pushed: usize,
+    images_given: usize,
 }
+
+/// Frames go in 32 at a time, and a call may also give the images of the last call's word.
+const MOST_EXTRA_IMAGES: usize = 64;
 
 type Sink<'a> = &'a mut dyn FnMut(Images) -> spikeglow::Result<()>;
 
@@ -35,12 +41,12 @@ impl Stream {
         self.reconstructor.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes a step, which gives the reconstructor back if the stream goes on. It gives about `expected` images.
+    /// Takes a step, which gives the reconstructor back if the stream goes on. It should give at most `most` images.
     fn advance<'py>(
         &mut self,
         py: Python<'py>,
         layout: FrameLayout,
-        expected: usize,
+        most: usize,
         step: impl FnOnce(Reconstructor, Sink) -> spikeglow::Result<Option<Reconstructor>> + Send,
     ) -> Result<Array<'py, f32>> {
         if self.process != std::process::id() {
@@ -56,6 +62,10 @@ impl Stream {
         };
         self.layout = Some(layout);
         let (mut rates, image_len) = (Vec::<f32>::new(), layout.size.pixels() * self.settings.cfa.channels() as usize);
+        // Growing the array later would copy it.
+        let pushed = (self.bytes_pushed / layout.bytes()) as u64;
+        let owed = self.settings.frames.iter().skip(self.images_given).take(most).take_while(|&frame| frame < pushed);
+        let expected = owed.count();
         let mut keep = |images: Images| {
             let count = images.frames().count().max(if rates.is_empty() { expected } else { 0 });
             reserve(&mut rates, count * image_len)?;
@@ -64,15 +74,14 @@ impl Stream {
         };
         *self.slot() = py.detach(|| step(reconstructor, &mut keep))?;
         let count = rates.len() / image_len;
+        self.images_given += count;
+        rates.shrink_to_fit();
         shaped(py, rates, &images_shape(count, layout.size, self.settings.cfa))
     }
 
     fn push<'py>(&mut self, py: Python<'py>, layout: FrameLayout, bytes: &[u8], wait: bool) -> Result<Array<'py, f32>> {
-        let mut frames = self.settings.frames.iter();
-        let step = frames.next().zip(frames.next()).map_or(u64::MAX, |(first, second)| second - first);
-        let expected =
-            ((bytes.len() / layout.bytes()) as u64 / step).min(self.settings.frames.count().unwrap_or(u64::MAX));
-        self.advance(py, layout, expected as usize, |mut reconstructor, sink| {
+        self.bytes_pushed += bytes.len();
+        self.advance(py, layout, bytes.len() / layout.bytes() + MOST_EXTRA_IMAGES, |mut reconstructor, sink| {
             reconstructor.push(bytes, &mut *sink)?;
             if wait {
                 reconstructor.wait(sink)?;
@@ -88,7 +97,8 @@ impl Stream {
     fn new(py: Python, open: Words, words: Words, calibration: Option<Planes>) -> Result<Self> {
         let (open, (engine, settings)) = (parse::<OpenOptions>(open)?, Recipe::settings(py, words, calibration)?);
         let settings = Settings { cfa: open.cfa.unwrap_or_default(), ..settings };
-        Ok(Self { engine, settings, open, layout: None, reconstructor: Mutex::default(), process: std::process::id() })
+        let (reconstructor, process) = (Mutex::default(), std::process::id());
+        Ok(Self { engine, settings, open, layout: None, reconstructor, process, bytes_pushed: 0, images_given: 0 })
     }
 
     fn push_bytes<'py>(&mut self, py: Python<'py>, bytes: PyReadonlyArray1<u8>, wait: bool) -> Result<Array<'py, f32>> {
@@ -114,7 +124,7 @@ impl Stream {
 
     fn finish<'py>(&mut self, py: Python<'py>) -> Result<Array<'py, f32>> {
         let layout = self.layout.context("the stream holds no frame; push some first")?;
-        self.advance(py, layout, 1, |reconstructor, sink| reconstructor.finish(sink).map(|()| None))
+        self.advance(py, layout, usize::MAX, |reconstructor, sink| reconstructor.finish(sink).map(|()| None))
     }
 }
 
