@@ -62,6 +62,14 @@ impl ImageLayout {
         self.row_pitch() * self.size.height as usize
     }
 
+    fn row_bytes(&self) -> usize {
+        (self.size.width * self.channels * self.sample_bytes) as usize
+    }
+
+    fn rows_of(self, padded: &[u8]) -> impl Iterator<Item = &[u8]> {
+        padded.chunks_exact(self.row_pitch()).map(move |row| &row[..self.row_bytes()])
+    }
+
     pub(crate) fn display(&self, encoding: Encoding) -> Result<Display> {
         let Tone { gains, gamma } = match encoding {
             Encoding::U8(tone) | Encoding::U16(tone) => tone,
@@ -129,21 +137,21 @@ impl<'a> Images<'a> {
 
     /// Every row of every image, in order. Unlike a whole image, a row is never copied to lose its padding.
     pub fn rows(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        let ImageLayout { size, channels, sample_bytes } = self.layout;
-        let bytes = if let Place::Host(bytes) = self.place { bytes } else { &[] };
-        let padded = bytes.chunks_exact(self.layout.row_pitch()).take((self.run.count * size.height) as usize);
-        padded.map(move |row| &row[..(size.width * channels * sample_bytes) as usize])
+        let layout = self.layout;
+        self.padded().flat_map(move |image| layout.rows_of(image))
     }
 
     fn unpadded<T: Pod>(&self) -> impl Iterator<Item = (u64, Cow<'a, [T]>)> + use<'a, T> {
-        let ImageLayout { size, channels, sample_bytes } = self.layout;
-        let [pitch, row] = [self.layout.row_pitch(), (size.width * channels * sample_bytes) as usize]
-            .map(|bytes| bytes / size_of::<T>());
-        let samples: &[T] = if let Place::Host(bytes) = self.place { bytemuck::cast_slice(bytes) } else { &[] };
-        self.frames().zip(samples.chunks_exact(pitch * size.height as usize).map(move |image| match pitch == row {
-            true => Cow::Borrowed(image),
-            false => Cow::Owned(image.chunks_exact(pitch).map(|padded| &padded[..row]).collect::<Vec<_>>().concat()),
+        let layout = self.layout;
+        self.frames().zip(self.padded().map(move |image| match layout.row_pitch() == layout.row_bytes() {
+            true => Cow::Borrowed(bytemuck::cast_slice(image)),
+            false => Cow::Owned(layout.rows_of(image).map(bytemuck::cast_slice).collect::<Vec<&[T]>>().concat()),
         }))
+    }
+
+    fn padded(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let bytes = if let Place::Host(bytes) = self.place { bytes } else { &[] };
+        bytes.chunks_exact(self.layout.image_pitch()).take(self.run.count as usize)
     }
 
     /// The storage buffer that holds resident images, from its start.

@@ -45,6 +45,7 @@ pub mod nn;
 mod pipelines;
 mod sensor;
 pub mod sim;
+mod statistics;
 pub mod thermal;
 
 pub use calibration::Calibration;

@@ -12,11 +12,9 @@ use std::collections::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::Size;
-use crate::kernels::vectorised;
+use crate::kernels::vector::{LANES, vectorised};
 use crate::thermal::Sighting;
 
-/// Sums that are kept apart, so that they add as vectors.
-const LANES: usize = 16;
 /// Of SSIM's window.
 const SIDE: usize = 7;
 

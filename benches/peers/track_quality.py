@@ -8,6 +8,7 @@ import sys
 import numpy as np
 from inputs import scratch
 from race import command
+from spikeglow.metrics import TrackQuality, track_quality
 from thermal_baselines import read_csv, track
 from thermal_inputs import Film
 
@@ -18,19 +19,9 @@ TRACKERS = ["lk --reversal none", "lk --reversal net", "lk --reversal model", "c
 USABLE_TARGET, MOST_STRAYS = 1.4, 0.03
 
 
-def quality(tracks: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """Sightings for each dot within half a pixel of it, and the share of sightings that are over a pixel off."""
-    places = np.full((FRAMES, int(truth[:, 0].max()) + 1, 2), np.inf)
-    places[truth[:, 1].astype(int), truth[:, 0].astype(int)] = truth[:, 2:]
-    usable, strays = np.zeros(places.shape[:2], bool), 0
-    for name in np.unique(tracks[:, 0]):
-        rows = tracks[tracks[:, 0] == name]
-        frames = rows[:, 1].astype(int)
-        dot = np.linalg.norm(places[frames[0]] - rows[0, 2:4], axis=1).argmin()
-        misses = np.linalg.norm(places[frames, dot] - rows[:, 2:4], axis=1)
-        usable[frames[misses <= 0.5], dot] = True
-        strays += int((misses > 1).sum())
-    return float(usable.sum() / usable.shape[1]), strays / len(tracks)
+def quality(tracks: np.ndarray, truth: np.ndarray) -> TrackQuality:
+    found, true = (np.rec.fromarrays(list(rows.T[:4]), names="track,frame,x,y") for rows in (tracks, truth))
+    return track_quality(found, true, int(truth[:, 0].max()) + 1)
 
 
 def main() -> int:

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use crate::error::require;
 use crate::io::Recording;
 use crate::kernels::vectorised;
+use crate::statistics::median;
 use crate::{Calibration, Cfa, Result, Size, bits};
 
 /// A pixel whose gain is further than this factor from its colour's median counts as stuck.
@@ -26,7 +27,7 @@ impl Calibration {
         let ((dark, _), (flat, frames)) = (steady_rates(dark, &mut progress)?, steady_rates(flat, &mut progress)?);
         let mut medians = Vec::new();
         for colour in 0..cfa.channels() as usize {
-            let (lit, unlit) = rayon::join(|| median(&flat, size, cfa, colour), || median(&dark, size, cfa, colour));
+            let (lit, unlit) = rayon::join(|| typical(&flat, size, cfa, colour), || typical(&dark, size, cfa, colour));
             require!(
                 lit > 2.0 * unlit,
                 "the lit recording is hardly brighter than the dark one; check which is which, and the light"
@@ -125,14 +126,10 @@ fn steady_rates(recording: &mut Recording, progress: &mut impl FnMut(u64)) -> Re
 }
 
 /// The median of the pixels that see one colour.
-fn median(rates: &[f32], size: Size, cfa: Cfa, colour: usize) -> f32 {
-    let mut own = Vec::new();
-    for (y, row) in (0..).zip(rates.chunks(size.width as usize)) {
-        for x in (0..2).filter(|&x| cfa.channel_at(x, y) == colour) {
-            own.extend(row.iter().skip(x as usize).step_by(2).map(|rate| rate.to_bits()));
-        }
-    }
-    // The bits of rates, which are never negative, are in the same order.
-    let middle = own.len() / 2;
-    if own.is_empty() { 0.0 } else { f32::from_bits(*own.select_nth_unstable(middle).1) }
+fn typical(rates: &[f32], size: Size, cfa: Cfa, colour: usize) -> f32 {
+    let own = (0..).zip(rates.chunks(size.width as usize)).flat_map(|(y, row)| {
+        let sites = (0..2).filter(move |&x| cfa.channel_at(x, y) == colour);
+        sites.flat_map(|x| row.iter().skip(x as usize).step_by(2).copied())
+    });
+    median(own) as f32
 }

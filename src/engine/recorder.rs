@@ -7,10 +7,10 @@ use bytemuck::Pod;
 use super::costs::KernelCost;
 use super::kernel::Dispatch;
 use super::{Buffer, Device, Engine, Kernel, Pages, ReadBack, cpu, gpu};
-use crate::{Error, Result};
+use crate::Result;
 
 enum Batch {
-    Cpu(Arc<cpu::Cpu>, Vec<cpu::Command>),
+    Cpu(Arc<cpu::Cpu>, Vec<Result<cpu::Command>>),
     Gpu(Box<gpu::Encoder>),
 }
 
@@ -18,7 +18,6 @@ enum Batch {
 pub struct Recorder {
     engine: Engine,
     batch: Batch,
-    error: Option<Error>,
 }
 
 impl Recorder {
@@ -27,7 +26,7 @@ impl Recorder {
             Device::Cpu(cpu) => Batch::Cpu(cpu.clone(), Vec::new()),
             Device::Gpu(gpu) => Batch::Gpu(Box::new(gpu::Encoder::new(gpu.clone(), engine.ledger.clone())?)),
         };
-        Ok(Self { engine: engine.clone(), batch, error: None })
+        Ok(Self { engine: engine.clone(), batch })
     }
 
     /// Copies `data` to the start of `buffer`. The rest of it becomes undefined.
@@ -36,16 +35,13 @@ impl Recorder {
         if bytes.is_empty() {
             return;
         }
-        if let Batch::Gpu(encoder) = &mut self.batch {
-            self.engine.ledger.update(|costs| costs.uploaded += bytes.len() as u64);
-            return encoder.upload(&buffer.raw(), bytes);
-        }
-        match self.pages_for(buffer) {
-            Ok(mut pages) => {
+        self.count_upload(bytes.len());
+        match &mut self.batch {
+            Batch::Cpu(_, commands) => commands.push(self.engine.pages(buffer.bytes()).map(|mut pages| {
                 pages[..bytes.len()].copy_from_slice(bytes);
-                self.upload_pages(buffer, pages, bytes.len());
-            }
-            Err(error) => self.error = Some(error),
+                cpu::Command::Upload(buffer.raw(), pages)
+            })),
+            Batch::Gpu(encoder) => encoder.upload(&buffer.raw(), bytes),
         }
     }
 
@@ -56,13 +52,15 @@ impl Recorder {
 
     /// Uploads the first `bytes` bytes, with no copy on the CPU.
     pub fn upload_pages<T>(&mut self, buffer: &Buffer<T>, pages: Pages, bytes: usize) {
+        self.count_upload(bytes);
         match &mut self.batch {
-            Batch::Cpu(_, commands) => {
-                self.engine.ledger.update(|costs| costs.uploaded += bytes as u64);
-                commands.push(cpu::Command::Upload(buffer.raw(), pages));
-            }
-            Batch::Gpu(_) => self.upload(buffer, &pages[..bytes]),
+            Batch::Cpu(_, commands) => commands.push(Ok(cpu::Command::Upload(buffer.raw(), pages))),
+            Batch::Gpu(encoder) => encoder.upload(&buffer.raw(), &pages[..bytes]),
         }
+    }
+
+    fn count_upload(&self, bytes: usize) {
+        self.engine.ledger.update(|costs| costs.uploaded += bytes as u64);
     }
 
     pub fn run<K: Kernel>(&mut self, kernel: K, buffers: K::Buffers<'_>) {
@@ -73,7 +71,7 @@ impl Recorder {
 
     pub(super) fn dispatch(&mut self, dispatch: Dispatch) {
         match &mut self.batch {
-            Batch::Cpu(_, commands) => commands.push(cpu::Command::Dispatch(dispatch)),
+            Batch::Cpu(_, commands) => commands.push(Ok(cpu::Command::Dispatch(dispatch))),
             Batch::Gpu(encoder) => encoder.dispatch(&dispatch),
         }
     }
@@ -85,11 +83,10 @@ impl Recorder {
     }
 
     pub(super) fn submit(&mut self) -> Result<Fence> {
-        if let Some(error) = self.error.take() {
-            return Err(error);
-        }
         Ok(match &mut self.batch {
-            Batch::Cpu(cpu, commands) => Fence::Cpu(cpu.submit(std::mem::take(commands), self.engine.ledger.clone())),
+            Batch::Cpu(cpu, commands) => {
+                Fence::Cpu(cpu.submit(commands.drain(..).collect::<Result<_>>()?, self.engine.ledger.clone()))
+            }
             Batch::Gpu(encoder) => Fence::Gpu(encoder.submit()?),
         })
     }

@@ -13,7 +13,6 @@ mod pictures;
 mod range;
 mod records;
 mod settings;
-mod statistics;
 mod summary;
 mod tracker;
 

@@ -1,8 +1,8 @@
 //! What a few rows of a frame tell: its range of values, and whether it is garbled.
 
-use super::statistics::median;
 use crate::Size;
 use crate::io::Samples;
+use crate::statistics::median;
 
 const ROWS: usize = 32;
 const PAIRS: usize = 48;

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use image::GrayImage;
 
-use super::{Draft, Output, OutputOptions};
+use super::Draft;
+use super::album::Album;
 use crate::error::{bad_input, require};
 use crate::thermal::{Camera, Sighting};
 use crate::{Error, ImageLayout, Result, Size};
@@ -29,7 +30,7 @@ const SETTINGS_TEXT: &str = include_str!("mapper.ini");
 pub struct ColmapExport {
     /// Closed before its draft is removed.
     database: Database,
-    pictures: Output,
+    pictures: Album,
     /// The images wait beside it.
     draft: Draft,
     folder: PathBuf,
@@ -49,9 +50,8 @@ impl ColmapExport {
         fs::create_dir_all(folder).map_err(Error::writing(folder))?;
         require_nothing_to_lose(folder)?;
         let draft = Draft::new(&folder.join(DATABASE))?;
-        let (layout, png) =
-            (ImageLayout { size, channels: 1, sample_bytes: 1 }, OutputOptions { fps: 0.0, format: "png".into() });
-        let pictures = Output::create(&draft.path().with_file_name(IMAGES).join(""), layout, None, &png)?;
+        let layout = ImageLayout { size, channels: 1, sample_bytes: 1 };
+        let pictures = Album::create(&draft.path().with_file_name(IMAGES), layout, "png".into())?;
         let database = Database::create(&draft.path(), size, camera.unwrap_or(&Camera::typical(size)));
         let database = database.map_err(writing_database(folder))?;
         if camera.is_none() {
@@ -84,7 +84,7 @@ impl ColmapExport {
             "frame {frame} has a track twice, or at no finite place; give one sighting of each"
         );
         let (image, name, failed) = (self.images, format!("{frame:06}.png"), writing_database(&self.folder));
-        self.pictures.write(frame, picture.as_raw())?;
+        self.pictures.push(frame, picture.as_raw())?;
         self.database.add_image(image, &name, sightings).map_err(&failed)?;
         for (earlier, matches) in self.pairs.add(image, &tracks) {
             self.database.add_matches(earlier, image, &matches).map_err(&failed)?;

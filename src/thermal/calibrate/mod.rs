@@ -22,6 +22,6 @@ pub(super) use mirrors::MOST_GRID_DOTS;
 pub use mirrors::{Direction, GalvoFit};
 pub use views::{CameraFit, Outcome};
 
-use super::statistics::{commonest, median, rms};
+use crate::statistics::{commonest, median, rms};
 
 type Point = nalgebra::Vector2<f64>;
