@@ -8,11 +8,13 @@ struct Admit {
     half: Grid,
     tiles: u32,
     gap: f32,
-    // Whether there is a projection log, and so a heatmap.
-    logged: u32,
+    // How many of the heatmap's blobs `aims` holds, or `UNLOGGED`.
+    aimed: u32,
 }
 
 const GROUP: u32 = 256;
+// There is no projection log.
+const UNLOGGED: u32 = 0xffffffff;
 // In one run. The dots of two frames then leave the ring room for more.
 const MOST_NEW: u32 = 1024;
 // White noise of 1 gives a response of this standard deviation, and a tile's mean absolute response of this.
@@ -23,8 +25,8 @@ const LEAST_NOISE: f32 = 0.3;
 // Standard deviations of the response, where the laser aimed and elsewhere.
 const AIMED_THRESHOLD: f32 = 5.0;
 const THRESHOLD: f32 = 7.0;
-// The heatmap three standard deviations from an aim.
-const AIMED: f32 = 0.01;
+// Standard deviations of an aim's blob.
+const AIM_REACH: f32 = 3.0;
 // A share of the known dots' heat within so many pixels, as no real dot is quite a Gaussian.
 const MISFIT: f32 = 0.16;
 const MISFIT_REACH: f32 = 6.0;
@@ -42,7 +44,7 @@ const SCATTER: u32 = 397;
 @group(0) @binding(2) var<storage> response: array<f32>;
 @group(0) @binding(3) var<storage> frame: array<f32>;
 @group(0) @binding(4) var<storage> residual: array<f32>;
-@group(0) @binding(5) var<storage> heatmap: array<f32>;
+@group(0) @binding(5) var<storage> aims: array<Blob>;
 @group(0) @binding(6) var<storage, read_write> scene: array<Scene>;
 @group(0) @binding(7) var<storage, read_write> blobs: array<Blob>;
 @group(0) @binding(8) var<storage, read_write> dots: array<Dot>;
@@ -74,6 +76,17 @@ fn is_new(now: Scene, place: vec2f, motion: vec2f) -> bool {
     return true;
 }
 
+// A fast scene carries a dot beyond an aim's reach, so the way that it came counts too.
+fn is_aimed(place: vec2f, way: vec2f) -> bool {
+    for (var k = 0u; k < p.aimed && p.aimed != UNLOGGED; k++) {
+        let miss = place - aims[k].place;
+        if min(squared(miss), min(squared(miss - 0.5 * way), squared(miss - way))) < AIM_REACH * AIM_REACH * size_of(aims[k]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // Its blob has a peak of 0 where the tile has no new dot.
 fn dot_in(tile: vec4f, now: Scene) -> Dot {
     var own = Dot();
@@ -88,26 +101,27 @@ fn dot_in(tile: vec4f, now: Scene) -> Dot {
     let shift = 0.5 * (after - before) / bend;
     let pixel = 2.0 * tile.yz;
     let place = 2.0 * (tile.yz + shift) + 0.5;
-
-    // A fast scene carries a dot further than the heatmap reaches, so the way that it came counts too.
-    let motion = motion_at(now, p.grid, place);
-    var aimed = false;
-    for (var back = 0.0; back <= 1.0 && p.logged != 0u; back += 0.5) {
-        aimed |= heatmap[index_of(pixel - back * p.gap * motion)] > AIMED;
+    if bend.x * bend.y - twist * twist <= ROUND * trace * trace || margin(p.grid, place) < BORDER {
+        return own;
     }
+
     var model = 0.0;
     for (var k = 0; k < 9; k++) {
         let i = index_of(pixel + MISFIT_REACH * vec2f(vec2i(k % 3, k / 3) - 1));
         model = max(model, frame[i] - residual[i]);
     }
-    let least = select(THRESHOLD, AIMED_THRESHOLD, aimed) * RESPONSE_NOISE * now.noise + MISFIT * model;
-    let is_round = bend.x * bend.y - twist * twist > ROUND * trace * trace;
-    if tile.x > least && is_round && margin(p.grid, place) >= BORDER && is_new(now, place, motion) {
+    let deviations = (tile.x - MISFIT * model) / (RESPONSE_NOISE * now.noise);
+    if deviations <= AIMED_THRESHOLD {
+        return own;
+    }
+    let motion = motion_at(now, p.grid, place);
+    let aimed = is_aimed(place, p.gap * motion);
+    if (aimed || deviations > THRESHOLD) && is_new(now, place, motion) {
         let height = tile.x + 0.5 * dot(bend, shift * shift);
         let size = clamp(8.0 * height / trace - 2.5, 1.0, 30.0);
         own.expected = Blob(place, vec2f(size), 0.0, height / response_to(size));
         own.place_doubt = 100.0;
-        own.standing = select(STRANGER, TRACKED, aimed || p.logged == 0u);
+        own.standing = select(STRANGER, TRACKED, aimed || p.aimed == UNLOGGED);
     }
     return own;
 }

@@ -23,6 +23,7 @@ mod prelude {
 mod bilinear_fill;
 mod grid;
 mod plane_ring;
+mod rolling;
 mod rows;
 mod sample;
 mod store;
@@ -102,7 +103,6 @@ pub mod thermal {
     pub mod present;
     pub mod report;
     pub mod rewind;
-    pub mod scale;
     pub mod splat;
     mod window;
 }

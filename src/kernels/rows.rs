@@ -32,7 +32,8 @@ macro_rules! each_row {
         $crate::kernels::rows::strips($planes).into_par_iter().for_each(|mut strip| {
             $(let mut $scratch = $new;)*
             let mut $rows = Vec::with_capacity(strip.planes.len());
-            vectorised!($simd => {
+            // What is captured by reference must be read again after every store.
+            vectorised!(@move $simd => {
                 for $y in strip.first..strip.first + strip.height {
                     $rows.clear();
                     $rows.extend(strip.planes.iter_mut().filter_map(Iterator::next));

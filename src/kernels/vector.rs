@@ -26,7 +26,7 @@ pub type Words<S> = fearless_simd::u32x16<S>;
 pub type Mask<S> = fearless_simd::mask32x16<S>;
 
 /// A vector in scratch memory, within one cache line.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Aligned(pub [f32; LANES]);
 
@@ -137,27 +137,27 @@ macro_rules! unrolled {
 }
 pub(crate) use unrolled;
 
-/// Compiles a body for each instruction set, and runs the chosen one.
+/// Compiles a body for each instruction set, and runs the chosen one. With `@move` it takes what it uses.
 #[cfg(target_arch = "x86_64")]
 macro_rules! vectorised {
-    ($simd:pat_param => $body:expr) => {{
+    ($(@$capture:tt)? $simd:pat_param => $body:expr) => {{
         // SSE4.2 is left to SSE2: few CPUs have it without AVX2, and each set adds to the build.
         let level = $crate::kernels::instruction_set();
         match (level.as_avx512(), level.as_avx2(), level.as_sse2()) {
             (Some(set), _, _) => $crate::kernels::with_set(
                 set,
                 #[inline(always)]
-                |$simd| $body,
+                $($capture)? |$simd| $body,
             ),
             (_, Some(set), _) => $crate::kernels::with_set(
                 set,
                 #[inline(always)]
-                |$simd| $body,
+                $($capture)? |$simd| $body,
             ),
             (_, _, Some(set)) => $crate::kernels::with_set(
                 set,
                 #[inline(always)]
-                |$simd| $body,
+                $($capture)? |$simd| $body,
             ),
             _ => unreachable!("x86-64 has SSE2"),
         }
@@ -165,8 +165,8 @@ macro_rules! vectorised {
 }
 #[cfg(not(target_arch = "x86_64"))]
 macro_rules! vectorised {
-    ($simd:pat_param => $body:expr) => {
-        fearless_simd::dispatch!($crate::kernels::instruction_set(), set => $crate::kernels::with_set(set, #[inline(always)] |$simd| $body))
+    ($(@$capture:tt)? $simd:pat_param => $body:expr) => {
+        fearless_simd::dispatch!($crate::kernels::instruction_set(), set => $crate::kernels::with_set(set, #[inline(always)] $($capture)? |$simd| $body))
     };
 }
 pub(crate) use vectorised;

@@ -3,9 +3,7 @@
 use super::pyramid::halve;
 use crate::engine::{Buffer, Recorder};
 use crate::io::Samples;
-use crate::kernels::thermal::{
-    admit, agree, align, bandpass, clean, detect, fit, predict, report, rewind, scale, splat,
-};
+use crate::kernels::thermal::{admit, agree, align, bandpass, clean, detect, fit, predict, report, rewind, splat};
 use crate::kernels::{Blob, DOT_SLOTS, Dot, Grid, Scene};
 use crate::thermal::Range;
 use crate::{Engine, Result};
@@ -38,13 +36,12 @@ pub struct DotModel {
     /// The frame less the pattern and the blobs.
     residual: Buffer<f32>,
     samples: Buffer<u32>,
-    counts: Buffer<f32>,
     pattern: Buffer<f32>,
     half: Buffer<f32>,
     response: Buffer<f32>,
     scores: Buffer<f32>,
     tiles: Buffer<[f32; 4]>,
-    /// Blobs to splat that aren't the dots' own.
+    /// Blobs that aren't the dots' own.
     others: Buffer<Blob>,
     patches: Buffer<f32>,
     /// Frames that the pattern has seen.
@@ -64,7 +61,6 @@ impl DotModel {
             dots: engine.buffer(slots)?,
             residual: engine.buffer(grid.len())?,
             samples: engine.buffer(grid.len())?,
-            counts: engine.buffer(grid.len())?,
             pattern: engine.buffer(grid.len())?,
             half: engine.buffer(half.len())?,
             response: engine.buffer(half.len())?,
@@ -79,30 +75,28 @@ impl DotModel {
 
     /// Makes `frame` of a camera's samples.
     pub fn load(&mut self, recorder: &mut Recorder, stored: &Samples, range: Range, frame: &Buffer<f32>) {
-        let Self { grid, ref samples, ref counts, ref residual, ref pattern, .. } = *self;
+        let Self { grid, ref samples, ref residual, ref pattern, .. } = *self;
         match stored {
             Samples::Counts(values) => recorder.upload(samples, values),
             Samples::Floats(values) => recorder.upload(samples, values),
         }
         let floats = matches!(stored, Samples::Floats(_)).into();
-        let kernel = scale::Scale { grid, ambient: range.ambient, gain: range.gain, floats };
-        recorder.run(kernel, scale::Buffers { samples, counts });
         let learning = if self.learned == 0 { 0.0 } else { 1.0 / self.learned as f32 };
-        recorder.run(
-            clean::Clean { grid, learning },
-            clean::Buffers { counts, residual, scene: &self.scene, pattern, frame },
-        );
+        let kernel = clean::Clean { grid, ambient: range.ambient, gain: range.gain, floats, learning };
+        recorder.run(kernel, clean::Buffers { samples, residual, scene: &self.scene, pattern, frame });
         self.learned = PATTERN_MEMORY.min(self.learned + 1);
     }
 
-    /// Moves the known dots onto `frame`, and finds new ones: with a heatmap, where the laser aimed.
+    /// Moves the known dots onto `frame`, and finds new ones: with the heatmap's blobs, where the laser aimed.
     pub fn advance(
         &mut self,
         recorder: &mut Recorder,
         frame: &Buffer<f32>,
         interval: Option<Interval>,
-        heatmap: Option<&Buffer<f32>>,
+        aims: Option<&[Blob]>,
     ) {
+        recorder.upload(&self.others, aims.unwrap_or_default());
+        let aimed = aims.map_or(admit::UNLOGGED, |aims| aims.len() as u32);
         let is_gap = interval.is_none_or(|interval| interval.is_gap);
         let gap = interval.map_or(1.0, |interval| interval.frames as f32);
         let is_small = self.grid.width * self.grid.height <= SMALL_FRAME;
@@ -117,7 +111,8 @@ impl DotModel {
             }
         }
         for round in 0..if is_crowded { CROWDED_ROUNDS } else { 1 } {
-            self.find(recorder, frame, gap, heatmap);
+            self.take_blobs_from(recorder, frame, if is_crowded { splat::LIVE } else { splat::REFITTED });
+            self.find(recorder, frame, gap, aimed);
             // The first round leaves a residual that lacks only this frame's new dots.
             self.fit(recorder, frame, full, if round == 0 { splat::BORN } else { splat::LIVE });
         }
@@ -149,9 +144,9 @@ impl DotModel {
     }
 
     fn take_blobs_from(&self, recorder: &mut Recorder, base: &Buffer<f32>, listed: u32) {
-        let Self { grid, ref scene, ref blobs, ref residual, .. } = *self;
+        let Self { grid, ref scene, ref blobs, ref dots, ref residual, .. } = *self;
         let kernel = splat::Splat { grid, listed, sign: -1.0, on_base: 1 };
-        recorder.run(kernel, splat::Buffers { base, scene, blobs, sum: residual });
+        recorder.run(kernel, splat::Buffers { base, scene, blobs, dots, sum: residual });
     }
 
     fn fit(&self, recorder: &mut Recorder, frame: &Buffer<f32>, kernel: fit::Fit, listed: u32) {
@@ -160,24 +155,22 @@ impl DotModel {
         recorder.run(kernel, fit::Buffers { frame, residual, scene, blobs, dots });
     }
 
-    fn find(&self, recorder: &mut Recorder, frame: &Buffer<f32>, gap: f32, heatmap: Option<&Buffer<f32>>) {
+    fn find(&self, recorder: &mut Recorder, frame: &Buffer<f32>, gap: f32, aimed: u32) {
         let Self { grid, ref scene, ref blobs, ref dots, ref residual, ref response, ref tiles, .. } = *self;
         let detect = detect::Detect::new(grid.shrunk(2));
-        self.take_blobs_from(recorder, frame, splat::LIVE);
         self.respond(recorder, residual);
         recorder.run(detect, detect::Buffers { response, tiles });
-        let kernel =
-            admit::Admit { grid, half: detect.grid, tiles: detect.tiles(), gap, logged: heatmap.is_some().into() };
-        let heatmap = heatmap.unwrap_or(frame);
-        recorder.run(kernel, admit::Buffers { tiles, response, frame, residual, heatmap, scene, blobs, dots });
+        let kernel = admit::Admit { grid, half: detect.grid, tiles: detect.tiles(), gap, aimed };
+        let aims = &self.others;
+        recorder.run(kernel, admit::Buffers { tiles, response, frame, residual, aims, scene, blobs, dots });
     }
 
     /// Draws at most `DOT_SLOTS` blobs on an empty plane.
     pub fn draw(&self, recorder: &mut Recorder, blobs: &[Blob], sum: &Buffer<f32>) {
-        let Self { grid, ref scene, ref others, ref residual, .. } = *self;
+        let Self { grid, ref scene, ref dots, ref others, ref residual, .. } = *self;
         recorder.upload(others, blobs);
         let kernel = splat::Splat { grid, listed: blobs.len() as u32, sign: 1.0, on_base: 0 };
-        recorder.run(kernel, splat::Buffers { base: residual, scene, blobs: others, sum });
+        recorder.run(kernel, splat::Buffers { base: residual, scene, blobs: others, dots, sum });
     }
 
     /// The `model` reversal: `frame` without its new dots, and with the old ones as they were in the frame before.
@@ -186,7 +179,7 @@ impl DotModel {
         self.take_blobs_from(recorder, frame, splat::LIVE);
         recorder.run(rewind::Rewind { slots: DOT_SLOTS }, rewind::Buffers { scene, blobs, dots, rewound: others });
         let kernel = splat::Splat { grid, listed: splat::LIVE, sign: 1.0, on_base: 1 };
-        recorder.run(kernel, splat::Buffers { base: residual, scene, blobs: others, sum });
+        recorder.run(kernel, splat::Buffers { base: residual, scene, blobs: others, dots, sum });
     }
 
     /// With `followed`, the places are Lucas-Kanade's.

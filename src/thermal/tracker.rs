@@ -187,10 +187,10 @@ impl Tracker {
         let plane = current.base().clone();
         model.load(recorder, samples, range, &plane);
         if let Some(aims) = aims {
-            model.draw(recorder, &heatmap::blobs(aims, after - PATIENCE, now), heatmap);
             *ledger.summary.aims.get_or_insert(0) += heatmap::between(aims, after.max(-1.0), now).len() as u64;
         }
-        model.advance(recorder, &plane, interval, aims.as_ref().map(|_| &*heatmap));
+        let recent = aims.as_ref().map(|aims| heatmap::blobs(aims, after - PATIENCE, now));
+        model.advance(recorder, &plane, interval, recent.as_deref());
 
         if settings.keep_heatmap || net.is_some() {
             model.draw(recorder, &heatmap::blobs(aims.as_deref().unwrap_or_default(), after, now), heatmap);

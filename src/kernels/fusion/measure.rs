@@ -89,6 +89,7 @@ fn misfit<S: Simd>(patches: &Patches<S>) -> f32 {
 }
 
 /// A keyframe's six exposures and their times. At a recording's ends, some repeat.
+#[derive(Clone, Copy)]
 struct Clock<'a> {
     views: [Tiles<'a>; 6],
     /// t and |t|, padded to a vector.

@@ -18,10 +18,14 @@ impl Kernel for Halve {
         each_row!(self.out.slots_mut(half, self.count), self.grid.stride, |simd, y, out| {
             for (k, out) in out.iter_mut().enumerate() {
                 let rows = array!(|dy < 4| self.ring.plane(full, &self.source, k).row(2 * y, dy as isize - 1));
+                let mut before = column(simd, &rows, 0, -(LANES as isize));
+                let mut own = column(simd, &rows, 0, 0);
                 for x in self.grid.vectors() {
-                    let (a, b) = column(simd, &rows, 2 * x, -1).deinterleave(column(simd, &rows, 2 * x + LANES, -1));
-                    let (c, d) = column(simd, &rows, 2 * x, 1).deinterleave(column(simd, &rows, 2 * x + LANES, 1));
-                    let mean = (b + c).mul_add(3.0, a + d) * (1.0 / 64.0);
+                    let [second, next] = array!(|k < 2| column(simd, &rows, 2 * x + LANES * (k + 1), 0));
+                    let (even, odd) = own.deinterleave(second);
+                    let mean =
+                        (even + odd).mul_add(3.0, before.slide::<15>(odd) + even.slide::<1>(next)) * (1.0 / 64.0);
+                    (before, own) = (second, next);
                     store(out, x, if self.root != 0 { mean.max(0.0).sqrt() } else { mean });
                 }
             }

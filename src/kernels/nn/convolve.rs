@@ -29,6 +29,7 @@ impl Kernel for Convolve {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Inputs<'a> {
     source: &'a [f32],
     weights: &'a [f32],

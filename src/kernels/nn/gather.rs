@@ -19,7 +19,7 @@ impl Kernel for Gather {
 
     fn run(&self, Slices { planes, tile }: Slices) {
         let (Self { grid, origin: [left, top], size: [width, height], .. }, channels) = (*self, self.channels as usize);
-        let columns: Vec<_> = (0..width as i32).map(|x| mirror((left + x) as isize, grid.width)).collect();
+        let columns: &Vec<_> = &(0..width as i32).map(|x| mirror((left + x) as isize, grid.width)).collect();
         each_row!(
             [&mut tile[..(self.frames * width * height) as usize * channels]],
             width as usize * channels,
@@ -28,7 +28,7 @@ impl Kernel for Gather {
                     (y / height as usize, mirror(top as isize + (y % height as usize) as isize, grid.height));
                 for channel in 0..channels {
                     let row = &planes[(frame * channels + channel) * grid.len() + y * grid.stride as usize..];
-                    for (place, &x) in out[0].chunks_exact_mut(channels).zip(&columns) {
+                    for (place, &x) in out[0].chunks_exact_mut(channels).zip(columns) {
                         place[channel] = row[x];
                     }
                 }

@@ -16,7 +16,7 @@ impl Kernel for Unpack {
 
     fn run(&self, Slices { words, corrections, tile }: Slices) {
         let Self { grid, ring, rows, origin: [left, top], size: [width, height], .. } = *self;
-        let columns: Vec<_> = (0..width as i32).map(|x| mirror((left + x) as isize, grid.width)).collect();
+        let columns: &Vec<_> = &(0..width as i32).map(|x| mirror((left + x) as isize, grid.width)).collect();
         let frames = tile.chunks_exact_mut((width * height) as usize).take(self.frames as usize);
         each_row!(frames, width, let own = Vec::new(), let lines = Vec::new(), |_, y, out| {
             let y = mirror(top as isize + y as isize, grid.height);

@@ -84,17 +84,19 @@ fn admit_takes_new_round_peaks_and_tracks_those_that_were_aimed_at() {
         let (tiles, level) =
             (&rig.engine.buffer(detect.tiles() as usize).unwrap(), &rig.plane(grid, |_, _| 7.0).buffer);
         rig.run(detect, detect::Buffers { response: &response, tiles });
-        let heatmap = &rig.plane(grid, |x, y| heat(&blobs[..2], x, y) / 200.0).buffer;
+        // The third aim misses by over three deviations.
+        let aim = |(blob, miss): (&Blob, f32)| Blob::round(blob.place + vec2(miss, 0.0), 9.0, 1.0);
+        let aims = &rig.upload(&blobs.iter().zip([0.0, 8.5, 9.5]).map(aim).collect::<Vec<_>>());
         // The last blob is already known.
         let ring @ Dots { scene, blobs: slots, dots } = &rig.dots(Scene::default(), [(blobs[3], Dot::default())]);
         rig.run(
-            admit::Admit { grid, half, tiles: detect.tiles(), gap: 1.0, logged: 1 },
+            admit::Admit { grid, half, tiles: detect.tiles(), gap: 1.0, aimed: 3 },
             admit::Buffers {
                 tiles,
                 response: &response,
                 frame: level,
                 residual: level,
-                heatmap,
+                aims,
                 scene,
                 blobs: slots,
                 dots,

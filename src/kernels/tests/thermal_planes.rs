@@ -1,8 +1,8 @@
 use glam::{Mat2, Vec2, vec2};
 
 use super::*;
-use crate::kernels::thermal::{bandpass, clean, detect, scale, splat};
-use crate::kernels::{Blob, DOT_SLOTS, Scene};
+use crate::kernels::thermal::{bandpass, clean, detect, splat};
+use crate::kernels::{Blob, DOT_SLOTS, Dot, Scene};
 
 /// A blob's squared distance to a pixel, in standard deviations.
 pub fn distance(blob: &Blob, x: i32, y: i32) -> f32 {
@@ -22,57 +22,43 @@ pub fn response(at: impl Fn(i32, i32) -> f32) -> f32 {
 }
 
 #[test]
-fn scale_gives_counts_above_ambient_from_either_kind_of_sample() {
+fn clean_scales_samples_mends_stuck_pixels_and_learns_the_pattern_from_the_residual() {
     at_each_size(|rig, grid| {
-        let words: Vec<u16> = (0..grid.len()).map(|_| rig.random.random()).collect();
-        let floats: Vec<f32> = words.iter().map(|&word| if word < 999 { 1e30 } else { word.into() }).collect();
-        for (is_float, stored) in
-            [(false, bytemuck::pod_collect_to_vec(&words)), (true, bytemuck::pod_collect_to_vec(&floats))]
-        {
-            let (samples, counts) = (rig.upload::<u32>(&stored), rig.scratch(grid, 1));
-            let kernel = scale::Scale { grid, ambient: 20000.0, gain: 0.5, floats: is_float.into() };
-            rig.run(kernel, scale::Buffers { samples: &samples, counts: &counts });
-            rig.expect(grid, &counts, 0.0, |_, x, y| {
-                let i = (y * grid.width as i32 + x) as usize;
-                (0.5 * (if is_float { floats[i] } else { words[i].into() } - 20000.0)).min(1e6)
-            });
-        }
-    });
-}
-
-#[test]
-fn clean_mends_stuck_pixels_and_learns_the_pattern_from_the_residual() {
-    at_each_size(|rig, grid| {
-        for (learning, most) in [(0.0, 0.0), (1.0, f32::MAX), (0.25, 6.0)] {
-            let count = |random: &mut Pcg64Mcg, _, _, _| match random.random_range(0..20) {
-                0 => 5000.0,
-                1 => -5000.0,
-                _ => random.random_range(0..30) as f32,
+        for (learning, most, is_float) in [(0.0, 0.0, false), (1.0, f32::MAX, true), (0.25, 6.0, false)] {
+            // One kind stands out from its neighbours, but not from the noise. The brightest floats are clipped.
+            let sample = |random: &mut Pcg64Mcg, _, _, _| match random.random_range(0..30) {
+                0 => 30000.0 * if is_float { 1e30 } else { 1.0 },
+                1 => 10000.0,
+                2 => 20028.0,
+                _ => random.random_range(20000..20004) as f32,
             };
-            let (counts, frame) = (rig.planes(grid, 1, count), rig.scratch(grid, 1));
+            let stored = rig.planes(grid, 1, sample);
+            let floats = grid.unpad(&stored.values);
+            let words: Vec<_> = floats.iter().map(|&sample| sample as u16).collect();
+            let samples = &rig.upload::<u32>(&match is_float {
+                true => bytemuck::pod_collect_to_vec(&floats),
+                false => bytemuck::pod_collect_to_vec(&words),
+            });
             let (residual, pattern) = (rig.noise(grid, 1, -9.0..9.0), rig.noise(grid, 1, -50.0..50.0));
-            let scene = &rig.upload(&[Scene { noise: 2.0, level: 1.5, ..Scene::default() }]);
+            let (scene, frame) =
+                (&rig.upload(&[Scene { noise: 2.0, level: 1.5, ..Scene::default() }]), &rig.scratch(grid, 1));
             rig.run(
-                clean::Clean { grid, learning },
-                clean::Buffers {
-                    counts: &counts.buffer,
-                    residual: &residual.buffer,
-                    scene,
-                    pattern: &pattern.buffer,
-                    frame: &frame,
-                },
+                clean::Clean { grid, ambient: 20000.0, gain: 0.5, floats: is_float.into(), learning },
+                clean::Buffers { samples, residual: &residual.buffer, scene, pattern: &pattern.buffer, frame },
             );
             let learned = |_, x, y| {
                 let change = learning * (residual.at(0, x, y) - 1.5).clamp(-most, most);
                 if learning > 0.0 { pattern.at(0, x, y) + 1.5 + change } else { 0.0 }
             };
             rig.expect(grid, &pattern.buffer, 1e-5, learned);
-            rig.expect(grid, &frame, 1e-4, |_, x, y| {
-                let mut near: Vec<_> = around(1).map(|(dx, dy)| counts.at(0, x + dx, y + dy)).collect();
+            rig.expect(grid, frame, 1e-4, |_, x, y| {
+                let count = |(dx, dy)| (0.5 * (stored.at(0, x + dx, y + dy) - 20000.0)).min(1e6);
+                let mut near: Vec<_> = around(1).map(count).collect();
                 let own = near.remove(4);
                 near.sort_by(f32::total_cmp);
                 let (middle, range) = (0.5 * (near[1] + near[6]), (near[6] - near[1]).max(1.0));
-                (if (own - middle).abs() > 3.5 * range { middle } else { own }) - learned(0, x, y)
+                let is_suspect = [-1, 1].iter().any(|&dy| (own - count((0, dy))).abs() > 16.0);
+                (if is_suspect && (own - middle).abs() > 3.5 * range { middle } else { own }) - learned(0, x, y)
             });
         }
     });
@@ -122,19 +108,29 @@ fn splat_sums_gaussians_that_end_at_four_deviations() {
         all[1].place = Vec2::splat(-1e7);
         let scene = Scene { first: DOT_SLOTS - 30, count: 70, born: 9, ..Scene::default() };
         let (base, blobs, ring) = (rig.noise(grid, 1, 0.0..1.0), rig.upload(&all), rig.upload(&[scene]));
-        for (listed, sign, on_base) in [(splat::LIVE, -1.0, 1), (splat::BORN, -1.0, 1), (33, 1.0, 0), (0, 1.0, 0)] {
-            let sum = if listed == splat::BORN { rig.upload(&base.values) } else { rig.scratch(grid, 1) };
-            let buffers = splat::Buffers { base: &base.buffer, scene: &ring, blobs: &blobs, sum: &sum };
+        // Every third dot is as it was predicted.
+        let predicted = |slot: usize| all[if slot.is_multiple_of(3) { slot } else { slot ^ 64 }];
+        let dots: Vec<_> = (0..all.len()).map(|slot| Dot { expected: predicted(slot), ..Dot::default() }).collect();
+        let (dots, adds_to_sum) = (&rig.upload(&dots), [splat::BORN, splat::REFITTED]);
+        for (listed, sign, on_base) in
+            [(splat::LIVE, -1.0, 1), (splat::BORN, -1.0, 1), (splat::REFITTED, -1.0, 1), (33, 1.0, 0), (0, 1.0, 0)]
+        {
+            let sum = if adds_to_sum.contains(&listed) { rig.upload(&base.values) } else { rig.scratch(grid, 1) };
+            let buffers = splat::Buffers { base: &base.buffer, scene: &ring, blobs: &blobs, dots, sum: &sum };
             rig.run(splat::Splat { grid, listed, sign, on_base }, buffers);
             let (first, count) = match listed {
-                splat::LIVE => (scene.first, 70),
+                splat::LIVE | splat::REFITTED => (scene.first, 70),
                 splat::BORN => (31, 9),
                 count => (0, count),
             };
             let drawn = Scene { first, count, ..scene };
             rig.expect(grid, &sum, 1e-4, |_, x, y| {
                 let heat = |blob: &Blob| blob.peak * ((-0.5 * distance(blob, x, y)).exp() - (-8f32).exp()).max(0.0);
-                on_base as f32 * base.at(0, x, y) + sign * drawn.slots().map(|slot| heat(&all[slot])).sum::<f32>()
+                let change = |slot: usize| match listed == splat::REFITTED && all[slot].peak > 0.0 {
+                    true => heat(&all[slot]) - heat(&predicted(slot)),
+                    false => heat(&all[slot]),
+                };
+                on_base as f32 * base.at(0, x, y) + sign * drawn.slots().map(change).sum::<f32>()
             });
         }
     });

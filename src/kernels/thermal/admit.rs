@@ -58,25 +58,33 @@ impl Admit {
         let twist = 0.25 * (near(1.0, 1.0) + near(-1.0, -1.0) - near(1.0, -1.0) - near(-1.0, 1.0));
         let (trace, shift) = (bend.element_sum(), 0.5 * (after - before) / bend);
         let (pixel, place) = (2.0 * vec2(x, y), 2.0 * (vec2(x, y) + shift) + 0.5);
+        if bend.element_product() - twist * twist <= ROUND * trace * trace || self.grid.margin(place) < BORDER {
+            return None;
+        }
 
-        let motion = now.motion_at(&self.grid, place);
-        let mut painted = [0.0, 0.5, 1.0].into_iter().map(|back| index(&self.grid, pixel - back * self.gap * motion));
-        let aimed = self.logged != 0 && painted.any(|i| slices.heatmap[i] > AIMED);
         let around =
             (0..9).map(|k| index(&self.grid, pixel + MISFIT_REACH * (vec2((k % 3) as f32, (k / 3) as f32) - 1.0)));
         let model = around.fold(0.0, |most: f32, i| most.max(slices.frame[i] - slices.residual[i]));
-        let least = if aimed { AIMED_THRESHOLD } else { THRESHOLD } * RESPONSE_NOISE * now.noise + MISFIT * model;
-        let is_round = bend.element_product() - twist * twist > ROUND * trace * trace;
+        let deviations = (height - MISFIT * model) / (RESPONSE_NOISE * now.noise);
+        if deviations <= AIMED_THRESHOLD {
+            return None;
+        }
+        let motion = now.motion_at(&self.grid, place);
+        let is_near = |aim: &Blob| {
+            let misses = [0.0, 0.5, 1.0].map(|back| aim.place.distance_squared(place - back * self.gap * motion));
+            Vec3::from(misses).min_element() < AIM_REACH * AIM_REACH * aim.size()
+        };
+        let aimed = self.aimed != UNLOGGED && slices.aims[..self.aimed as usize].iter().any(is_near);
         let is_new = || {
             let known = now.slots().rev().filter(|&slot| slices.blobs[slot].peak > 0.0);
             let mut young = known.take_while(|&slot| slices.dots[slot].looks < 2.0).map(|slot| &slices.blobs[slot]);
             young.all(|blob| blob.place.distance_squared(place) > blob.size() + TRAIL * motion.length_squared())
         };
-        (height > least && is_round && self.grid.margin(place) >= BORDER && is_new()).then(|| {
+        ((aimed || deviations > THRESHOLD) && is_new()).then(|| {
             let height = height + 0.5 * bend.dot(shift * shift);
             let size = (8.0 * height / trace - 2.5).clamp(1.0, 30.0);
             let expected = Blob::round(place, size, height / response_to(size));
-            let standing = if aimed || self.logged == 0 { TRACKED } else { STRANGER };
+            let standing = if aimed || self.aimed == UNLOGGED { TRACKED } else { STRANGER };
             Dot { expected, place_doubt: 100.0, standing, ..Dot::default() }
         })
     }

@@ -28,19 +28,20 @@ impl Kernel for Align {
             let votes = blob.peak > 0.0 && self.grid.margin(blob.place) >= 0.0;
             votes.then(|| (left, top, expected, expected / (expected + HALF_VOTE * now.noise)))
         };
-        let voters: Vec<_> = now.slots().rev().take(VOTERS as usize).filter_map(voter).collect();
+        let voters: &Vec<_> = &now.slots().rev().take(VOTERS as usize).filter_map(voter).collect();
         let votes = voters.iter().fold(1e-9, |votes, voter| votes + voter.3);
         each_row!([&mut scores[..side * side]], side, |simd, y, out| {
-            out[0].fill(0.0);
-            for &(left, top, expected, vote) in &voters {
+            let out = &mut *out[0];
+            out.fill(0.0);
+            for &(left, top, expected, vote) in voters {
                 let row = response.row(y, top);
                 for x in (0..side).step_by(LANES) {
                     let found = row.at(simd, x, left).max(0.0);
-                    let score = (found / (found + expected)).mul_add(vote, simd.floats(out[0], x));
-                    store(out[0], x, score);
+                    let score = (found / (found + expected)).mul_add(vote, simd.floats(out, x));
+                    store(out, x, score);
                 }
             }
-            for (x, score) in out[0].iter_mut().enumerate() {
+            for (x, score) in out.iter_mut().enumerate() {
                 *score /= votes * (1.0 + (vec2(x as f32, y as f32) - (side / 2) as f32).length() / FAR);
             }
         });

@@ -17,21 +17,26 @@ impl Kernel for Bandpass {
     fn run(&self, Slices { half, response }: Slices) {
         let half = self.grid.plane(half, 0);
         each_row!(self.grid.planes_mut(response, 1), self.grid.stride, |simd, y, out| {
-            let own = half.row(y, 0);
-            let [near, middle, far] = array!(|k < 3| [half.row(y, -1 - k as isize), half.row(y, 1 + k as isize)]);
+            let out = &mut *out[0];
+            let rows = array!(|k < 7| half.row(y, k as isize - 3));
+            let [mut before, mut own] = array!(|k < 2| columns(simd, &rows, LANES * k, -(LANES as isize)));
             for x in self.grid.vectors() {
-                let sides = own.at(simd, x, -1) + own.at(simd, x, 1) + pair(simd, &near, x, 0);
-                let corners = pair(simd, &near, x, -1) + pair(simd, &near, x, 1);
-                let ring = own.at(simd, x, -3) + own.at(simd, x, 3) + pair(simd, &far, x, 0);
-                let ring = ring + pair(simd, &middle, x, -2) + pair(simd, &middle, x, 2);
-                store(out[0], x, (sides - ring).mul_add(2.0, own.at(simd, x, 0).mul_add(4.0, corners)) * 0.0625);
+                let next = columns(simd, &rows, x + LANES, 0);
+                let near = before[1].slide::<15>(own[1]) + own[1].slide::<1>(next[1]);
+                let middle = before[2].slide::<14>(own[2]) + own[2].slide::<2>(next[2]);
+                let far = before[3].slide::<13>(own[3]) + own[3].slide::<3>(next[3]);
+                store(out, x, (own[0] - middle - far).mul_add(2.0, near) * 0.0625);
+                (before, own) = (own, next);
             }
         });
     }
 }
 
+/// What each column gives to the pixels that are 0, 1, 2 and 3 columns from it, less a sign and a factor.
 #[inline(always)]
-fn pair<S: Simd>(simd: S, rows: &[Row; 2], x: usize, dx: isize) -> Floats<S> {
-    let [above, below] = Row::all_at(rows, simd, x, dx);
-    above + below
+fn columns<S: Simd>(simd: S, rows: &[Row; 7], x: usize, dx: isize) -> [Floats<S>; 4] {
+    let rows = Row::all_at(rows, simd, x, dx);
+    let [near, middle, far] = array!(|k < 3| rows[2 - k] + rows[4 + k]);
+    let tent = rows[3].mul_add(2.0, near);
+    [tent - far, tent, middle, rows[3]]
 }

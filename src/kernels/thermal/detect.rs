@@ -31,29 +31,38 @@ impl Kernel for Detect {
         each_row!([&mut tiles[..self.tiles() as usize]], self.across, |simd, down, out| {
             for (x, pair) in grid.vectors().zip(out[0].chunks_mut(LANES / SIDE)) {
                 let [mut heights, mut rows, mut sums] = [simd.float(0.0); 3];
+                let mut above = with_neighbours(simd, response.row(down * SIDE, -1), x);
+                let mut middle = with_neighbours(simd, response.row(down * SIDE, 0), x);
                 for y in down * SIDE..(down + 1) * SIDE {
-                    let around = response.rows_around(y);
-                    let ([a, b, c], [d, own, e]) =
-                        (Row::all_at(&around, simd, x, -1), Row::all_at(&around, simd, x, 0));
-                    let [f, g, h] = Row::all_at(&around, simd, x, 1);
+                    let below = with_neighbours(simd, response.row(y, 1), x);
+                    let ([a, d, f], [b, own, g], [c, e, h]) = (above, middle, below);
                     sums += own.abs();
                     if y < grid.height as usize {
                         let wins =
                             own.simd_gt(heights.max(a.max(d).max(f.max(b)))) & own.simd_ge(g.max(c).max(e.max(h)));
                         (heights, rows) = (wins.select(own, heights), wins.select(simd.float(y as f32), rows));
                     }
+                    (above, middle) = (middle, below);
                 }
                 let heights = simd.columns(x).simd_lt(grid.width as i32).select(heights, simd.float(0.0));
-                let [heights, rows, sums] = [heights.to_array(), rows.to_array(), sums.to_array()];
-                for (half, tile) in pair.iter_mut().enumerate() {
-                    let lanes = half * SIDE..(half + 1) * SIDE;
-                    let best =
-                        lanes.clone().fold(lanes.start, |best, k| if heights[k] > heights[best] { k } else { best });
-                    let level = sums[lanes].iter().sum::<f32>() / (SIDE * SIDE) as f32;
-                    let found = f32::from(heights[best] > 0.0);
-                    *tile = [heights[best], found * (x + best) as f32, found * rows[best], level];
+                // Every lane comes to hold its tile's.
+                let mut highest = heights;
+                for distance in [1, 2, 4] {
+                    let other = simd.columns(0) ^ distance;
+                    (highest, sums) = (highest.max(permute(highest, other)), sums + permute(sums, other));
+                }
+                let winners = heights.simd_eq(highest).to_bitmask();
+                for (first, tile) in (0..).step_by(SIDE).zip(pair) {
+                    let best = (first + (winners >> first).trailing_zeros() as usize) % LANES;
+                    let (found, level) = (f32::from(highest[first] > 0.0), sums[first] / (SIDE * SIDE) as f32);
+                    *tile = [highest[first], found * (x + best) as f32, found * rows[best], level];
                 }
             }
         });
     }
+}
+
+#[inline(always)]
+fn with_neighbours<S: Simd>(simd: S, row: Row, x: usize) -> [Floats<S>; 3] {
+    array!(|k < 3| row.at(simd, x, k as isize - 1))
 }

@@ -37,13 +37,13 @@ impl Kernel for Follow {
 
 #[inline(always)]
 fn flow_from<S: Simd>(simd: S, [earlier, later]: [&Plane; 2], place: Vec2, mut flow: Vec2, converged: f32) -> Vec2 {
-    let near = array!(|k < 5| Window::at(simd, earlier, place + [Vec2::ZERO, Vec2::X, -Vec2::X, Vec2::Y, -Vec2::Y][k]));
+    let [own, across, down] = Window::with_slopes(simd, earlier, place);
     // Twice the slopes.
-    let (across, down) = (near[1].minus(&near[2]).centred(), near[3].minus(&near[4]).centred());
+    let (across, down) = (across.centred(), down.centred());
     let h = vec3(across.dot(&across), down.dot(&down), across.dot(&down));
     let spread = h.x * h.y - h.z * h.z;
     for _ in 0..if spread > 1e-3 * (h.x + h.y) * (h.x + h.y) { STEPS } else { 0 } {
-        let error = near[0].minus(&Window::at(simd, later, place + flow));
+        let error = own.minus(&Window::at(simd, later, place + flow));
         let b = 2.0 * vec2(across.dot(&error), down.dot(&error));
         let step = vec2(h.y * b.x - h.z * b.y, h.x * b.y - h.z * b.x) / spread;
         let step = step.clamp(Vec2::splat(-2.0), Vec2::splat(2.0));

@@ -28,25 +28,32 @@ impl Kernel for Splat {
         Tolerance { lanes: Lanes::F32, relative: 1e-4 }
     }
 
-    fn run(&self, Slices { base, scene, blobs, sum }: Slices) {
+    fn run(&self, Slices { base, scene, blobs, dots, sum }: Slices) {
         let (now, Self { listed, sign, on_base, .. }) = (scene[0], *self);
         let span = match listed {
-            LIVE => now,
+            LIVE | REFITTED => now,
             BORN => Scene { first: now.slot(now.count - now.born) as u32, count: now.born, ..now },
             count => Scene { count, ..Scene::default() },
         };
         let stride = self.grid.stride as usize;
         let mut bands = vec![Vec::new(); (self.grid.height as usize).div_ceil(PROFILE_ROWS)];
-        let stamps: Vec<_> = span.slots().filter_map(|slot| self.stamp(blobs[slot])).collect();
+        let is_refitted = |blob: &Blob, was: &Blob| {
+            blob.peak > 0.0 && (blob.place, blob.peak, blob.variance) != (was.place, was.peak, was.variance)
+        };
+        let slots = span.slots().filter(|&slot| listed != REFITTED || is_refitted(&blobs[slot], &dots[slot].expected));
+        let slots: Vec<_> = slots.collect();
+        let undone = slots.iter().take_while(|_| listed == REFITTED).map(|&slot| dots[slot].expected);
+        let all = slots.iter().map(|&slot| blobs[slot]).chain(undone.map(|was| Blob { peak: -was.peak, ..was }));
+        let stamps: Vec<_> = all.filter_map(|blob| self.stamp(blob)).collect();
         for stamp in &stamps {
             let touched = &mut bands[stamp.rows.start / PROFILE_ROWS..stamp.rows.end.div_ceil(PROFILE_ROWS)];
             touched.iter_mut().for_each(|band| band.push(stamp));
         }
-        let floor = (-0.5 * REACH * REACH).exp();
+        let (bands, floor) = (&bands, (-0.5 * REACH * REACH).exp());
         each_row!(self.grid.planes_mut(sum, 1), PROFILE_ROWS * stride, |simd, band, out| {
             let (out, top) = (&mut *out[0], band * PROFILE_ROWS);
             match on_base {
-                _ if listed == BORN => {}
+                _ if listed == BORN || listed == REFITTED => {}
                 0 => out.fill(0.0),
                 _ => out.copy_from_slice(&base[top * stride..][..out.len()]),
             }
@@ -73,7 +80,7 @@ impl Splat {
         let columns = low.x as usize / LANES * LANES..(high.x as usize).min(self.grid.stride as usize);
         let rows = low.y as usize..(high.y as usize).min(self.grid.height as usize);
         let precision = blob.precision();
-        let shows = blob.peak > 0.0 && !columns.is_empty() && !rows.is_empty();
+        let shows = blob.peak != 0.0 && !columns.is_empty() && !rows.is_empty();
         shows.then(|| Stamp { blob, precision, factor: (-precision.y).exp(), columns, rows })
     }
 }
