@@ -66,7 +66,7 @@ class Times:
     ours: dict[str, float] = field(default_factory=dict)
     peer: str = ""
     peer_seconds: float = 0.0
-    speed_up: float | None = None
+    speed_ups: dict[str, float] = field(default_factory=dict)
     floor_seconds: float | None = None
 
 
@@ -135,28 +135,29 @@ def time_peer(peer: Peer) -> tuple[float, float]:
 
 
 def run(race: Race, interfaces: Sequence[str]) -> Times:
-    """The speed-up is that of the interface that does worst against the fastest peer."""
     times = Times(time_ours(race, "cpu", interfaces))
     if race.peers and times.ours:
         (call, script), times.peer = min((time_peer(peer), peer.name) for peer in race.peers)
         times.peer_seconds = script if list(times.ours) == ["command"] else call
-        times.speed_up = min((script if name == "command" else call) / own for name, own in times.ours.items())
+        times.speed_ups = {name: (script if name == "command" else call) / own for name, own in times.ours.items()}
     if race.floor:
         times.floor_seconds = seconds(race.floor.run) / race.floor.share
     return times
 
 
 def verdict(race: Race, times: Times) -> tuple[bool, str]:
-    slowest = max(times.ours.values())
-    if slowest > race.most_seconds:
+    """Each interface must meet the target or be bound by the floor. The speed-up shown is the worst."""
+    if max(times.ours.values()) > race.most_seconds:
         return False, f"**over {race.most_seconds:g} s**"
-    if times.speed_up is None:
+    if not times.speed_ups:
         return True, ""
-    if times.speed_up >= race.target:
-        return True, f"{times.speed_up:.1f}" if times.speed_up < 10 else f"{times.speed_up:.0f}"
-    if race.floor and times.floor_seconds and slowest <= FLOOR_MARGIN * times.floor_seconds:
-        return True, f"{times.speed_up:.1f}; {race.floor.name} alone takes {milliseconds(times.floor_seconds)}"
-    return False, f"**{times.speed_up:.1f}**" + (f", short of {race.target:g}" if race.target != Race.target else "")
+    worst = min(times.speed_ups.values())
+    short = [times.ours[name] for name, speed_up in times.speed_ups.items() if speed_up < race.target]
+    if not short:
+        return True, f"{worst:.1f}" if worst < 10 else f"{worst:.0f}"
+    if race.floor and times.floor_seconds and max(short) <= FLOOR_MARGIN * times.floor_seconds:
+        return True, f"{worst:.1f}; {race.floor.name} alone takes {milliseconds(times.floor_seconds)}"
+    return False, f"**{worst:.1f}**" + (f", short of {race.target:g}" if race.target != Race.target else "")
 
 
 def milliseconds(time: float | None) -> str:
