@@ -147,7 +147,7 @@ fn devices_bench_and_demo_need_no_input() {
             &format!("bench --method tfi --size 64x48 --seconds 0.01 --json --backend {backend}"),
         );
         let timing = &serde_json::from_slice::<serde_json::Value>(&report.stdout).unwrap()["methods"][0]["timing"];
-        assert!(timing["costs"]["kernels"]["spike/interval"]["seconds"].as_f64().unwrap() > 0.0);
+        assert!(timing["costs"]["kernels"]["spike/direct"]["seconds"].as_f64().unwrap() > 0.0);
         assert!((12.8..14.4).contains(&timing["look_ahead"]["p50"].as_f64().unwrap()));
     }
     succeed(folder.path(), "demo --backend cpu");

@@ -90,9 +90,8 @@ fn tfi_tile(origin: vec2i, frame: i32) -> Colours {
         let x = i % 4u;
         let y = i / 4u;
         let at = 6u * y + x + 7u;
-        let corners = 0.25 * (mosaic[at - 7u] + mosaic[at - 5u] + mosaic[at + 5u] + mosaic[at + 7u]);
-        let filled = by_colour(site(x, y) ^ p.red, mosaic[at], 0.5 * (mosaic[at - 1u] + mosaic[at + 1u]), 0.5 * (mosaic[at - 6u] + mosaic[at + 6u]), corners);
-        let colour = select(filled, vec3f(mosaic[at]), p.display.channels == 1u);
+        let near = mat3x3f(mosaic[at - 7u], mosaic[at - 1u], mosaic[at + 5u], mosaic[at - 6u], mosaic[at], mosaic[at + 6u], mosaic[at - 5u], mosaic[at + 1u], mosaic[at + 7u]);
+        let colour = select(by_colour(site(x, y) ^ p.red, near), vec3f(mosaic[at]), p.display.channels == 1u);
         tile.red[y][x] = colour.x;
         tile.green[y][x] = colour.y;
         tile.blue[y][x] = colour.z;

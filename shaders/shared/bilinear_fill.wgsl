@@ -1,17 +1,13 @@
 // Bilinear interpolation of the colours that a pixel of `mosaic` lacks.
 //!include by_colour
 
-fn bilinear_fill(plane: u32, x: i32, y: i32) -> vec3f {
-    let left = mirror(x - 1, p.grid.width);
-    let middle = mirror(x, p.grid.width);
-    let right = mirror(x + 1, p.grid.width);
-    let above = plane + mirror(y - 1, p.grid.height) * p.grid.stride;
-    let row = plane + u32(y) * p.grid.stride;
-    let below = plane + mirror(y + 1, p.grid.height) * p.grid.stride;
+fn mosaic_column(rows: vec3u, x: i32) -> vec3f {
+    let at = rows + mirror(x, p.grid.width);
+    return vec3f(mosaic[at.x], mosaic[at.y], mosaic[at.z]);
+}
 
-    let own = mosaic[row + middle];
-    let along = 0.5 * (mosaic[row + left] + mosaic[row + right]);
-    let across = 0.5 * (mosaic[above + middle] + mosaic[below + middle]);
-    let corners = 0.25 * (mosaic[above + left] + mosaic[below + left] + mosaic[above + right] + mosaic[below + right]);
-    return by_colour(site(u32(x), u32(y)) ^ p.red, own, along, across, corners);
+fn bilinear_fill(plane: u32, x: i32, y: i32) -> vec3f {
+    let rows = plane + vec3u(mirror(y - 1, p.grid.height), u32(y), mirror(y + 1, p.grid.height)) * p.grid.stride;
+    let near = mat3x3f(mosaic_column(rows, x - 1), mosaic_column(rows, x), mosaic_column(rows, x + 1));
+    return by_colour(site(u32(x), u32(y)) ^ p.red, near);
 }

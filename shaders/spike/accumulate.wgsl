@@ -1,12 +1,11 @@
 // TFP: the mean of the bits in a window around each of some frames. A thread owns a pixel in all of them.
-//!include scan
+//!include count
 
 struct Accumulate {
     grid: Grid,
     ring: Ring,
     out: Ring,
     rows: vec2u,
-    // Frames count from the start of the ring's plane 0. Windows stop there, and at `end`.
     first: i32,
     step: i32,
     count: u32,
@@ -26,14 +25,6 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     }
     let pixel = y * p.grid.stride + id.x;
     for (var k = 0u; k < p.count; k++) {
-        let opening = p.first + i32(k) * p.step - p.window / 2;
-        let start = max(opening, 0);
-        let end = min(opening + p.window, p.end);
-        var spikes = 0u;
-        for (var word = start / 32; 32 * word < end; word++) {
-            let inside = frames_below(end - 32 * word) & ~frames_below(start - 32 * word);
-            spikes += countOneBits(words[in_ring(p.ring, u32(word), pixel)] & inside);
-        }
-        rates[in_ring(p.out, k, pixel)] = f32(spikes) / f32(end - start);
+        rates[in_ring(p.out, k, pixel)] = window_rate(pixel, p.first + i32(k) * p.step);
     }
 }

@@ -38,8 +38,9 @@ pub fn cases(size: Size) -> Vec<Case> {
                 cases.push(Case { name, settings: Settings { method, cfa, encoding, ..Settings::default() } });
             }
         }
-        let settings =
-            Settings { method, calibration: Some(Arc::new(Calibration::example(size))), ..Settings::default() };
+        let (calibration, is_colour) = (Some(Arc::new(Calibration::example(size))), method == Method::Tfi);
+        let cfa = if is_colour { Cfa::Gbrg } else { Cfa::None };
+        let settings = Settings { method, cfa, calibration, ..Settings::default() };
         cases.push(Case { name: format!("{method} calibrated"), settings });
     }
     cases

@@ -2,6 +2,7 @@
 
 use super::grid::{Neighbourly, Row};
 use super::prelude::*;
+use super::store::Encoder;
 
 /// For one row's vectors from left to right.
 pub struct BilinearFill<'a, S: Simd> {
@@ -16,9 +17,9 @@ pub struct BilinearFill<'a, S: Simd> {
 }
 
 impl<'a, S: Simd> BilinearFill<'a, S> {
+    /// Takes the rows around row `y`.
     #[inline(always)]
-    pub fn from(simd: S, mosaic: &Plane<'a>, x: usize, y: usize, red: u32) -> Self {
-        let rows = mosaic.rows_around(y);
+    pub fn from(simd: S, rows: [Row<'a>; 3], x: usize, y: usize, red: u32) -> Self {
         let [before, first] = array!(|k < 2| Row::all_at(&rows, simd, x + LANES * k, -(LANES as isize)));
         let blue_row = (y ^ (red as usize >> 1)) & 1;
         let is_green = simd.parity(red as usize ^ blue_row ^ 1);
@@ -42,5 +43,16 @@ impl<'a, S: Simd> BilinearFill<'a, S> {
         let green = self.is_green.select(own, left + right + across) * self.scales[1];
         let far = self.is_green.select(across, across_left + across_right) * self.scales[2];
         if self.is_blue_row { [far, green, near] } else { [near, green, far] }
+    }
+
+    /// Encodes the whole row.
+    #[inline(always)]
+    pub fn encode(mut self, simd: S, encoder: &mut Encoder, out: &mut [u8]) {
+        let [red, green, blue] = &mut encoder.rows;
+        for (index, ((red, green), blue)) in red.iter_mut().zip(green).zip(blue).enumerate() {
+            let colours = self.at(simd, LANES * index);
+            [red.0, green.0, blue.0] = array!(|channel < 3| colours[channel].to_array());
+        }
+        encoder.encode(out);
     }
 }

@@ -78,6 +78,8 @@ pub mod spike {
     pub mod accumulate;
     pub mod borrow;
     pub mod correct;
+    mod count;
+    pub mod direct;
     pub mod fire;
     pub mod follow;
     pub mod interval;

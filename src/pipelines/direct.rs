@@ -25,8 +25,12 @@ impl Pipeline for Direct {
     }
 
     fn record(&mut self, recorder: &mut Recorder, history: &mut History, run: Run, images: &Buffer<u32>) -> Result<()> {
-        history.rates(recorder, self.estimator, run, &self.rates, 0);
-        self.target.develop(recorder, self.rates.whole(), run.count, images, 0);
+        if history.gives_images() {
+            history.images(recorder, self.estimator, run, self.target, images);
+        } else {
+            history.rates(recorder, self.estimator, run, &self.rates, 0);
+            self.target.develop(recorder, self.rates.whole(), run.count, images, 0);
+        }
         Ok(())
     }
 }

@@ -1,10 +1,11 @@
 //! The recent past of a stream, on the device: one word a pixel for each 32 frames.
 
+use super::Target;
 use super::correction::Correction;
 use crate::engine::{Buffer, Recorder};
 use crate::frames::Run;
 use crate::io::Recording;
-use crate::kernels::spike::{accumulate, interval, neighbours, pack};
+use crate::kernels::spike::{accumulate, direct, interval, neighbours, pack};
 use crate::kernels::{Band, Grid, PlaneRing};
 use crate::{Engine, FrameLayout, Orientation, Result};
 
@@ -33,6 +34,16 @@ impl Estimator {
 struct Search {
     word: Option<i64>,
     pairs: Vec<Buffer<u32>>,
+}
+
+/// The first word that a kernel reads for a run.
+struct Start {
+    word: i64,
+    /// The run's first frame and the history's end, counted from that word.
+    first: i32,
+    end: i32,
+    /// Of its search.
+    place: usize,
 }
 
 pub struct History {
@@ -150,22 +161,19 @@ impl History {
         target: &PlaneRing<f32>,
         first_plane: i64,
     ) {
-        for (done, Run { first, step, count }) in run.split(WORD) {
-            let place =
-                if let Estimator::Interval = estimator { self.search_around(recorder, first / WORD) } else { 0 };
+        for (done, run) in run.split(WORD) {
+            let (Start { word, first, end, place }, count) = (self.start(recorder, estimator, run), run.count);
             for (index, band, rows) in self.words.feeding(target) {
-                let (grid, source, step) = (self.grid, &self.words.bands[index], step as i32);
-                let (words, rates, out) = (&source.buffer, &band.buffer, band.from(first_plane + i64::from(done)));
+                let (grid, source, step) = (self.grid, &self.words.bands[index], run.step as i32);
+                let (words, rates) = (&source.buffer, &band.buffer);
+                let (ring, out) = (source.from(word), band.from(first_plane + i64::from(done)));
                 match estimator {
                     Estimator::Interval => {
-                        let (ring, first) = (source.from(first / WORD), (first % WORD) as i32);
                         let buffers = interval::Buffers { words, pairs: &self.searches[place].pairs[index], rates };
                         recorder.run(interval::Interval { grid, ring, out, rows, first, step, count }, buffers);
                     }
                     Estimator::Window(window) => {
-                        let word = (first - estimator.reach()).max(0) / WORD;
-                        let [first, end] = [first, self.end].map(|frame| (frame - word * WORD) as i32);
-                        let (ring, window) = (source.from(word), window as i32);
+                        let window = window as i32;
                         let mean = accumulate::Accumulate { grid, ring, out, rows, first, step, count, window, end };
                         recorder.run(mean, accumulate::Buffers { words, rates });
                     }
@@ -173,5 +181,41 @@ impl History {
                 self.correction.apply_to_rates(recorder, rates, out, rows, count);
             }
         }
+    }
+
+    /// Whether [`History::images`] can be used. Planes of rates are needed to correct them, or to join bands.
+    pub fn gives_images(&self) -> bool {
+        !self.correction.is_calibrated && self.words.bands.len() == 1
+    }
+
+    /// Makes images of the rates at the frames of `run`.
+    pub fn images(
+        &mut self,
+        recorder: &mut Recorder,
+        estimator: Estimator,
+        run: Run,
+        target: Target,
+        images: &Buffer<u32>,
+    ) {
+        let (Target { grid, display, .. }, red) = (target, target.cfa.red_site());
+        let window = if let Estimator::Window(window) = estimator { window as i32 } else { 0 };
+        for (first_image, run) in run.split(WORD) {
+            let Start { word, first, end, place } = self.start(recorder, estimator, run);
+            let (ring, step, count) = (self.words.bands[0].from(word), run.step as i32, run.count);
+            recorder.run(
+                direct::Direct { grid, ring, display, first, step, count, window, end, red, first_image },
+                direct::Buffers { words: self.words.whole(), pairs: &self.searches[place].pairs[0], images },
+            );
+        }
+    }
+
+    /// Prepares a run that lies within one word.
+    fn start(&mut self, recorder: &mut Recorder, estimator: Estimator, run: Run) -> Start {
+        let (word, place) = match estimator {
+            Estimator::Interval => (run.first / WORD, self.search_around(recorder, run.first / WORD)),
+            Estimator::Window(_) => ((run.first - estimator.reach()).max(0) / WORD, 0),
+        };
+        let [first, end] = [run.first, self.end].map(|frame| (frame - word * WORD) as i32);
+        Start { word, first, end, place }
     }
 }

@@ -32,7 +32,7 @@ impl Kernel for Expose {
                     continue;
                 }
                 let hues = grid.plane(hues, k);
-                let mut fill = BilinearFill::from(simd, &hues, 0, y, *red);
+                let mut fill = BilinearFill::from(simd, hues.rows_around(y), 0, y, *red);
                 for x in grid.vectors() {
                     let (own, [to_red, _, to_blue]) = (mosaic.stored(simd, x, y), fill.at(simd, x));
                     let green = fill.is_green.select(own, own + hues.stored(simd, x, y));

@@ -40,6 +40,7 @@ impl Kernel for Tween {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Inputs<'a> {
     keyframes: &'a [u32],
     motions: &'a [f32],
@@ -179,7 +180,7 @@ impl Tween {
                 let tfi = if C == 1 {
                     [mosaic.row(y, 0).at(simd, x, 0); 3]
                 } else {
-                    BilinearFill::from(simd, &mosaic, x, y, self.red).at(simd, x)
+                    BilinearFill::from(simd, mosaic.rows_around(y), x, y, self.red).at(simd, x)
                 };
                 for (row, tfi) in encoder.rows.iter_mut().zip(tfi).take(C) {
                     row[vector].0 = mix(Floats::load_array(simd, row[vector].0), tfi, doubt).to_array();

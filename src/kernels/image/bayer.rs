@@ -23,13 +23,8 @@ impl Kernel for Bayer {
         let images = display.images_mut(images, self.first_image, self.count);
         each_row!(images, 4 * display.row, let encoder = display.encoder(grid), |simd, y, out| {
             for (k, out) in out.iter_mut().enumerate() {
-                let mut fill = BilinearFill::from(simd, &grid.plane(mosaic, k), 0, y, self.red);
-                let [red, green, blue] = &mut encoder.rows;
-                for (index, ((red, green), blue)) in red.iter_mut().zip(green).zip(blue).enumerate() {
-                    let colours = fill.at(simd, LANES * index);
-                    [red.0, green.0, blue.0] = array!(|channel < 3| colours[channel].to_array());
-                }
-                encoder.encode(out);
+                let rows = grid.plane(mosaic, k).rows_around(y);
+                BilinearFill::from(simd, rows, 0, y, self.red).encode(simd, &mut encoder, out);
             }
         });
     }

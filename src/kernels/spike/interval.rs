@@ -1,6 +1,6 @@
 //! TFI's interval search.
 
-use super::scan::rate_at;
+use super::scan::rates_at;
 use crate::kernels::prelude::*;
 
 shader!("spike/interval");
@@ -19,12 +19,8 @@ impl Kernel for Interval {
         each_row!(self.out.bands_mut(rates, grid, self.count, *rows), grid.stride, |simd, y, out| {
             let y = rows[0] as usize + y;
             let (words, pairs) = (ring.row(words, grid, 0, y), ring.unrolled(2).row(pairs, grid, 0, y));
-            for (k, out) in out.iter_mut().enumerate() {
-                let inputs = words.as_chunks().0.iter().zip(pairs.as_chunks().0);
-                for (out, (word, pair)) in out.as_chunks_mut().0.iter_mut().zip(inputs) {
-                    let (word, pair) = (Words::load_array(simd, *word), Words::load_array(simd, *pair));
-                    *out = rate_at(word, pair, self.first + k as i32 * self.step).to_array();
-                }
+            for (k, out) in (0..).zip(&mut out) {
+                rates_at(simd, words, pairs, self.first + k * self.step, out);
             }
         });
     }

@@ -42,3 +42,12 @@ pub fn rate_at<S: Simd>(word: Words<S>, pair: Words<S>, frame: i32) -> Floats<S>
     let [last, next] = spikes_around(word, pair, frame);
     word.simd.float(1.0) / (next - last).to_float::<Floats<S>>()
 }
+
+/// [`rate_at`] along a row.
+#[inline(always)]
+pub fn rates_at<S: Simd>(simd: S, words: &[u32], pairs: &[u32], frame: i32, out: &mut [f32]) {
+    let inputs = words.as_chunks().0.iter().zip(pairs.as_chunks().0);
+    for (out, (word, pair)) in out.as_chunks_mut().0.iter_mut().zip(inputs) {
+        *out = rate_at(Words::load_array(simd, *word), Words::load_array(simd, *pair), frame).to_array();
+    }
+}

@@ -1,9 +1,9 @@
-use super::image::{PATTERNS, filled};
+use super::image::{PATTERNS, filled, layout, sample};
 use super::*;
 use crate::kernels::spike::{
-    accumulate, borrow, correct, fire, follow, interval, mean, mend, neighbours, own_colour, pack,
+    accumulate, borrow, correct, direct, fire, follow, interval, mean, mend, neighbours, own_colour, pack,
 };
-use crate::{Cfa, FrameLayout, Orientation};
+use crate::{Cfa, Encoding, FrameLayout, Orientation};
 
 /// Five words, with rates from none at all to one spike a frame.
 pub fn random_words(rig: &mut Rig, grid: Grid) -> Planes<u32> {
@@ -103,6 +103,40 @@ fn accumulate_is_the_mean_over_the_frames_that_exist() {
                 let frames = opening.max(0)..(opening + window).min(151);
                 spikes(&words, x, y).iter().filter(|spike| frames.contains(spike)).count() as f32 / frames.len() as f32
             });
+        }
+    });
+}
+
+#[test]
+fn direct_gives_the_images_of_what_interval_and_accumulate_give() {
+    at_each_size(|rig, grid| {
+        let (words, rates) = (&random_words(rig, grid), &rig.scratch(grid, 3));
+        let (pairs, words) = (&search(rig, words, 2), &words.buffer);
+        let (ring, out, rows) = (rig.ring(2, 5), rig.ring(0, 3), [0, grid.height]);
+        let (first, step, count, end) = (3, 13, 3, 90);
+        for (window, cfa) in [0, 0, 0, 41, 7, 200].into_iter().zip([Cfa::None].iter().chain(&PATTERNS).cycle()) {
+            if window == 0 {
+                let kernel = interval::Interval { grid, ring, out, rows, first, step, count };
+                rig.run(kernel, interval::Buffers { words, pairs, rates });
+            } else {
+                let kernel = accumulate::Accumulate { grid, ring, out, rows, first, step, count, window, end };
+                rig.run(kernel, accumulate::Buffers { words, rates });
+            }
+            let (layout, red) = (layout(grid, cfa.channels(), Encoding::Rates), cfa.red_site());
+            let (images, display) =
+                (&rig.engine.buffer(layout.image_pitch()).unwrap(), layout.display(Encoding::Rates).unwrap());
+            let kernel = direct::Direct { grid, ring, display, first, step, count, window, end, red, first_image: 1 };
+            rig.run(kernel, direct::Buffers { words, pairs, images });
+            let images = rig.recorder.download(images).unwrap();
+            for (k, values) in rig.recorder.download(rates).unwrap().chunks(grid.len()).enumerate() {
+                let mosaic = Planes { grid, values: values.into(), buffer: rates.clone() };
+                for ((x, y), channel) in
+                    pixels(grid).flat_map(|pixel| (0..cfa.channels() as usize).map(move |channel| (pixel, channel)))
+                {
+                    let found = sample(&images, layout, k + 1, channel, x, y);
+                    assert!((found - filled(&mosaic, *cfa, channel, x, y)).abs() < 1e-6, "{grid:?} {cfa:?} {window}");
+                }
+            }
         }
     });
 }
