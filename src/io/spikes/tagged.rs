@@ -53,6 +53,8 @@ pub struct Tagged {
     /// Bytes that have been read, from the offset `buffered` on.
     buffer: Vec<u8>,
     buffered: u64,
+    /// The last block that was read on its own, after its offset.
+    peeked: Option<(u64, Block)>,
     /// The frame that comes next.
     next: u64,
     /// Where every [`MARK_EVERY`]th frame starts, as far as the stream has been read.
@@ -71,6 +73,7 @@ impl Tagged {
             position: 0,
             buffer: Vec::new(),
             buffered: 0,
+            peeked: None,
             next: 0,
             marks: Vec::new(),
             length: None,
@@ -97,10 +100,15 @@ impl Tagged {
 
     /// Passes over the next frame if it is whole, reading only its ends.
     fn skip_whole_frame(&mut self) -> Result<bool> {
-        let (mut first, mut last) = ([0; BLOCK], [0; BLOCK]);
-        self.bytes.read_at(self.position, &mut first)?;
-        self.bytes.read_at(self.position + (FRAME_BYTES - BLOCK) as u64, &mut last)?;
-        let is_whole = is_whole(&first, &last);
+        let (mut first, mut joint, end) = ([0; BLOCK], [[0; BLOCK]; 2], self.position + FRAME_BYTES as u64);
+        match self.peeked {
+            Some((offset, block)) if offset == self.position => first = block,
+            _ => drop(self.bytes.read_at(self.position, &mut first)?),
+        }
+        // One read takes this frame's last block and the next one's first.
+        self.bytes.read_at(end - BLOCK as u64, joint.as_flattened_mut())?;
+        self.peeked = Some((end, joint[1]));
+        let is_whole = is_whole(&first, &joint[0]);
         self.position += u64::from(is_whole) * FRAME_BYTES as u64;
         Ok(is_whole)
     }
