@@ -174,11 +174,14 @@ impl SpikeFilm {
     /// Hands `sink` each frame's index, its bytes in a plain `.dat` file, and its true image if that is wanted.
     pub fn record(mut self, mut sink: impl FnMut(u64, &[u8], Option<Vec<f32>>) -> Result<()>) -> Result<()> {
         let (mut wanted, mut recorded) = (self.truths.iter().peekable(), 0);
-        for view in self.views {
-            let view = view?;
-            let truth = wanted.next_if_eq(&recorded).map(|_| self.sensor.truth(&view.picture()));
-            sink(recorded, &self.camera.expose(&*view)?, truth)?;
-            recorded += 1;
+        while let views = self.views.by_ref().take(self.camera.batch).collect::<Result<Vec<_>>>()?
+            && !views.is_empty()
+        {
+            for (view, frame) in views.iter().zip(self.camera.expose(&views)?) {
+                let truth = wanted.next_if_eq(&recorded).map(|_| self.sensor.truth(&view.picture()));
+                sink(recorded, &frame, truth)?;
+                recorded += 1;
+            }
         }
         require!(
             self.length.is_none_or(|length| length == recorded),

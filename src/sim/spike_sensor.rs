@@ -84,7 +84,11 @@ impl SpikeSensor {
     /// ```
     pub fn record(&self, engine: &Engine, frames: u64, mut scene: impl FnMut(u64) -> Rgb32FImage) -> Result<Vec<u8>> {
         let mut camera = SpikeCamera::new(engine, *self)?;
-        Ok((0..frames).map(|frame| camera.expose(&scene(frame))).collect::<Result<Vec<_>>>()?.concat())
+        Ok((0..frames)
+            .map(|frame| camera.expose(&[Box::new(scene(frame))]))
+            .collect::<Result<Vec<_>>>()?
+            .concat()
+            .concat())
     }
 }
 
@@ -95,8 +99,14 @@ struct Response {
     dark: f32,
 }
 
+/// Frames that are exposed together read the scene and the sensor's pattern from memory once.
+const MOST_TOGETHER: usize = 16;
+const PIXELS_TOGETHER: usize = 8 << 20;
+
 /// A [`SpikeSensor`] at work. One seed gives one stream, on any back end.
 pub struct SpikeCamera {
+    /// The most frames that `expose` takes.
+    pub batch: usize,
     sensor: SpikeSensor,
     recorder: Recorder,
     /// In stored order, like all that follows.
@@ -128,12 +138,14 @@ impl SpikeCamera {
         };
         let responses = (0..size.pixels()).map(response).collect();
         let padded = size.pixels().next_multiple_of(32);
+        let batch = (PIXELS_TOGETHER / padded).clamp(1, MOST_TOGETHER);
         let (mut recorder, charge) = (Recorder::new(engine)?, engine.buffer(padded)?);
         recorder.upload(&charge, &(0..padded).map(|_| random.random_range(0..THRESHOLD)).collect::<Vec<_>>());
         Ok(Self {
             generators: (0..size.height).map(|_| Pcg64Mcg::from_rng(&mut random)).collect(),
-            light: engine.buffer(padded)?,
-            bits: engine.buffer(padded / 32)?,
+            light: engine.buffer(batch * padded)?,
+            bits: engine.buffer(batch * padded / 32)?,
+            batch,
             sensor,
             recorder,
             responses,
@@ -141,44 +153,56 @@ impl SpikeCamera {
         })
     }
 
-    /// Gathers one frame's light, and gives that frame of a plain `.dat` file.
-    pub fn expose(&mut self, scene: &dyn View) -> Result<Vec<u8>> {
+    /// Gathers a frame's light from each scene in turn, and gives those frames of a plain `.dat` file.
+    pub fn expose(&mut self, scenes: &[Box<dyn View>]) -> Result<Vec<Vec<u8>>> {
         let SpikeSensor { size, cfa, reset, noise, .. } = self.sensor;
-        let seen = scene.size();
-        require!(seen == size, "a frame of {seen} doesn't fit a sensor of {size}; use frames of one size");
-        let (width, mut pages) = (size.width as usize, self.recorder.pages_for(&self.light)?);
-        let (gathered, padding) = bytemuck::cast_slice_mut::<u8, i32>(&mut pages).split_at_mut(size.pixels());
-        padding.fill(0);
-        let rows = gathered.par_chunks_mut(width).zip(self.responses.par_chunks(width)).zip(&mut self.generators);
+        let (width, padded) = (size.width as usize, self.charge.len());
+        let mut pages = self.recorder.pages_for(&self.light)?;
+        let mut rows: Vec<Vec<_>> = (0..size.height).map(|_| Vec::new()).collect();
+        for (scene, frame) in scenes.iter().zip(bytemuck::cast_slice_mut(&mut pages).chunks_mut(padded)) {
+            let (seen, (gathered, padding)) = (scene.size(), frame.split_at_mut(size.pixels()));
+            require!(seen == size, "a frame of {seen} doesn't fit a sensor of {size}; use frames of one size");
+            padding.fill(0);
+            rows.iter_mut().zip(gathered.chunks_mut(width)).for_each(|(frames, row)| frames.push(row));
+        }
+        let rows = rows.into_par_iter().zip(self.responses.par_chunks(width)).zip(&mut self.generators);
         rows.enumerate().for_each_init(
             || (blank_row(size), vec![0.0; width.next_multiple_of(LANES)]),
-            |(colours, rates), (row, ((gathered, responses), random))| {
+            |(colours, rates), (row, ((frames, responses), random))| {
                 let y = size.height - 1 - row as u32;
-                scene.draw(y, colours);
-                respond(colours, cfa, y, responses, rates);
-                if let Some(photons) = noise.photons {
-                    for rate in &mut rates[..width] {
-                        *rate = Poisson::new(*rate * photons).map_or(0.0, |poisson| random.sample(poisson) / photons);
-                    }
-                }
-                vectorised!(simd => {
-                    for (gathered, rates) in gathered.chunks_mut(LANES).zip(rates.chunks(LANES)) {
-                        let light: Ints<_> = (simd.floats(rates, 0) * THRESHOLD as f32 + 0.5).to_int();
-                        match gathered.first_chunk_mut() {
-                            Some(whole) => light.store_array(whole),
-                            None => gathered.copy_from_slice(&light.as_slice()[..gathered.len()]),
+                for (scene, gathered) in scenes.iter().zip(frames) {
+                    scene.draw(y, colours);
+                    respond(colours, cfa, y, responses, rates);
+                    if let Some(photons) = noise.photons {
+                        for rate in &mut rates[..width] {
+                            *rate =
+                                Poisson::new(*rate * photons).map_or(0.0, |poisson| random.sample(poisson) / photons);
                         }
                     }
-                })
+                    to_charge(rates, gathered);
+                }
             },
         );
-        self.recorder.upload_pages(&self.light, pages, 4 * self.light.len());
-        let fire = fire::Fire { words: self.bits.len() as u32, frames: 1, keep_excess: (reset == Reset::Keep).into() };
+        let (words, frames) = (padded / 32, scenes.len());
+        self.recorder.upload_pages(&self.light, pages, 4 * padded * frames);
+        let fire =
+            fire::Fire { words: words as u32, frames: frames as u32, keep_excess: (reset == Reset::Keep).into() };
         self.recorder.run(fire, fire::Buffers { light: &self.light, charge: &self.charge, bits: &self.bits });
-        let mut frame: Vec<u8> = bytemuck::pod_collect_to_vec(&self.recorder.download(&self.bits)?);
-        frame.truncate(FrameLayout::plain(size).bytes());
-        Ok(frame)
+        let (bits, bytes) = (self.recorder.download(&self.bits)?, FrameLayout::plain(size).bytes());
+        Ok(bits.chunks(words).take(frames).map(|frame| bytemuck::cast_slice(frame)[..bytes].to_vec()).collect())
     }
+}
+
+fn to_charge(rates: &[f32], gathered: &mut [i32]) {
+    vectorised!(simd => {
+        for (gathered, rates) in gathered.chunks_mut(LANES).zip(rates.chunks(LANES)) {
+            let light: Ints<_> = (simd.floats(rates, 0) * THRESHOLD as f32 + 0.5).to_int();
+            match gathered.first_chunk_mut() {
+                Some(whole) => light.store_array(whole),
+                None => gathered.copy_from_slice(&light.as_slice()[..gathered.len()]),
+            }
+        }
+    })
 }
 
 /// The spikes a frame that the pixels of row `y` gather from its colours.
@@ -201,4 +225,24 @@ fn respond(colours: &Row, cfa: Cfa, y: u32, responses: &[Response], rates: &mut 
             *rate = if own > 0.0 { own.min(16.0) } else { 0.0 };
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Backend;
+    use crate::sim::{Motion, MovingPhoto, sample_photo};
+
+    #[test]
+    fn frames_that_are_exposed_together_are_those_exposed_alone() -> Result<()> {
+        let noise = Noise { photons: Some(50.0), gain_spread: 0.1, ..Noise::default() };
+        let sensor = SpikeSensor { noise, ..SpikeSensor::ideal(Size::new(75, 33)?, Cfa::Rggb) };
+        let scene = MovingPhoto::new(&sample_photo(), sensor.size, Motion { pan: [0.4, 0.2], ..Motion::default() });
+        let engine = Engine::new(Backend::Cpu)?;
+        let mut camera = SpikeCamera::new(&engine, sensor)?;
+        let views: Vec<_> = (0..20).map(|frame| Box::new(scene.view(frame as f32)) as _).collect();
+        let together = views.chunks(camera.batch).map(|views| camera.expose(views)).collect::<Result<Vec<_>>>()?;
+        assert!(together.concat().concat() == sensor.record(&engine, 20, |frame| scene.at(frame as f32))?);
+        Ok(())
+    }
 }

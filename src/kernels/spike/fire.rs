@@ -1,7 +1,5 @@
 //! The simulated sensor's accumulate-and-fire.
 
-use rayon::prelude::*;
-
 use crate::kernels::prelude::*;
 
 shader!("spike/fire");
@@ -20,21 +18,22 @@ impl Kernel for Fire {
     }
 
     fn run(&self, Slices { light, charge, bits }: Slices) {
-        const WORDS_A_TASK: usize = 1024;
-        let words = self.words as usize;
-        for (light, bits) in light.chunks(32 * words).zip(bits.chunks_mut(words)).take(self.frames as usize) {
-            let pixels = light.par_chunks(32 * WORDS_A_TASK).zip(charge.par_chunks_mut(32 * WORDS_A_TASK));
-            pixels.zip(bits.par_chunks_mut(WORDS_A_TASK)).for_each(|((light, charge), bits)| {
-                vectorised!(simd => {
-                    for (index, half) in bytemuck::cast_slice_mut::<_, u16>(bits).iter_mut().enumerate() {
-                        let held = simd.words(charge, LANES * index) + simd.words(light, LANES * index);
-                        let fires = held.simd_ge(THRESHOLD);
-                        let left = (held - THRESHOLD).min(THRESHOLD - 1) * self.keep_excess;
-                        store(charge, LANES * index, fires.select(left, held));
-                        *half = fires.to_bitmask() as u16;
-                    }
-                });
-            });
-        }
+        const WORDS_A_ROW: usize = 64;
+        let Self { words, frames, keep_excess } = *self;
+        let (words, frames) = (words as usize, frames as usize);
+        let bits = bits.chunks_mut(words).take(frames).map(|bits| (bits, WORDS_A_ROW));
+        each_row!(with_lengths bits.chain([(&mut charge[..32 * words], 32 * WORDS_A_ROW)]), |simd, row, out| {
+            let [bits @ .., charge] = &mut out[..] else { unreachable!("the charge comes last") };
+            for (bits, light) in bits.iter_mut().zip(light.chunks(32 * words)) {
+                let (light, charge) = (&light[32 * WORDS_A_ROW * row..], &mut **charge);
+                for (index, half) in bytemuck::cast_slice_mut::<_, u16>(bits).iter_mut().enumerate() {
+                    let held = simd.words(charge, LANES * index) + simd.words(light, LANES * index);
+                    let fires = held.simd_ge(THRESHOLD);
+                    let left = (held - THRESHOLD).min(THRESHOLD - 1) * keep_excess;
+                    store(charge, LANES * index, fires.select(left, held));
+                    *half = fires.to_bitmask() as u16;
+                }
+            }
+        });
     }
 }
