@@ -3,6 +3,7 @@
 
 struct Relax {
     grid: Grid,
+    rows: vec2u,
     momentum: f32,
 }
 
@@ -13,15 +14,16 @@ struct Relax {
 
 @compute @workgroup_size(16, 8)
 fn main(@builtin(global_invocation_id) id: vec3u) {
-    if id.x >= p.grid.stride || id.y >= p.grid.height {
+    let y = p.rows.x + id.y;
+    if id.x >= p.grid.stride || y >= p.rows.y {
         return;
     }
-    let pixel = id.y * p.grid.stride + id.x;
+    let pixel = y * p.grid.stride + id.x;
     let plane = p.grid.plane;
     var pull = vec3f(0.0);
     var offsets = array(vec2i(-1, 0), vec2i(1, 0), vec2i(0, -1), vec2i(0, 1));
     for (var k = 0; k < 4; k++) {
-        let at = mirrored(p.grid, i32(id.x) + offsets[k].x, i32(id.y) + offsets[k].y);
+        let at = mirrored(p.grid, i32(id.x) + offsets[k].x, i32(y) + offsets[k].y);
         pull += min(system[5u * plane + pixel], system[5u * plane + at]) * vec3f(flow[at], flow[plane + at], 1.0);
     }
     let diagonal = vec2f(system[pixel], system[2u * plane + pixel]) + pull.z;

@@ -118,9 +118,12 @@ impl Effort {
 const DAMPING: f32 = 15.0;
 /// How much of its last two steps a relaxation repeats.
 const MOMENTUM: f32 = 0.75;
+/// Relaxing reads 40 bytes for each.
+const CPU_BAND_PIXELS: u32 = 1 << 17;
 
 pub struct DenseFlow {
     effort: Effort,
+    band_pixels: u32,
     /// Scratch that every level uses, as large as the finest needs.
     found: [Buffer<f32>; 2],
     flows: [Buffer<f32>; 2],
@@ -138,6 +141,7 @@ impl DenseFlow {
         let (tiles, pixels) = (finest.shrunk(4).len(), finest.len());
         Ok(Self {
             effort,
+            band_pixels: if engine.is_gpu() { u32::MAX / 2 } else { CPU_BAND_PIXELS },
             found: [engine.buffer(2 * tiles)?, engine.buffer(2 * tiles)?],
             flows: [engine.buffer(2 * pixels)?, engine.buffer(2 * pixels)?],
             warped: engine.buffer(pixels)?,
@@ -207,10 +211,48 @@ impl DenseFlow {
             linearise::Linearise { grid, noise, smoothness },
             linearise::Buffers { first, warped, flow: &flows[0], system },
         );
-        for step in 0..*relaxations {
-            let momentum = if step == 0 { 0.0 } else { MOMENTUM };
-            recorder.run(relax::Relax { grid, momentum }, relax::Buffers { system, flow: &flows[0], next: &flows[1] });
-            flows.swap(0, 1);
+        // A band takes every step while it is in the cache. Each step stops a row short of the one that it reads.
+        let band = (self.band_pixels / grid.stride).max(1);
+        for top in (0..grid.height + *relaxations).step_by(band as usize) {
+            for step in 0..*relaxations {
+                let rows = [top, top + band].map(|row| row.saturating_sub(step).min(grid.height));
+                let (momentum, [flow, next]) =
+                    (if step == 0 { 0.0 } else { MOMENTUM }, [step, step + 1].map(|k| &flows[k as usize % 2]));
+                if rows[0] < rows[1] {
+                    recorder.run(relax::Relax { grid, rows, momentum }, relax::Buffers { system, flow, next });
+                }
+            }
         }
+        flows.rotate_left(*relaxations as usize % 2);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Backend;
+    use crate::sim::{Motion, MovingPhoto, sample_photo};
+
+    #[test]
+    fn bands_of_any_height_give_the_flow_of_one() -> Result<()> {
+        let (engine, size) = (Engine::new(Backend::Cpu)?, Size::new(64, 45)?);
+        let (grid, mut recorder) = (Grid::new(size), Recorder::new(&engine)?);
+        let scene = MovingPhoto::new(&sample_photo(), size, Motion { pan: [1.3, -0.7], turn: 0.02, zoom: 0.0 });
+        let images = [&Pyramid::new(&engine, grid)?, &Pyramid::new(&engine, grid)?];
+        for (pyramid, time) in images.into_iter().zip([0.0, 1.0]) {
+            recorder.upload(pyramid.base(), &grey_plane(&scene.at(time).into(), grid));
+            pyramid.build(&mut recorder);
+        }
+        let mut in_bands_of = |rows: u32| {
+            let mut flow = DenseFlow { band_pixels: 64 * rows, ..DenseFlow::new(&engine, grid, Effort::PHOTOS)? };
+            let total = engine.buffer(2 * grid.len())?;
+            flow.estimate(&mut recorder, images, &total, 1.0, true);
+            recorder.download(&total)
+        };
+        let whole = in_bands_of(1000)?;
+        for rows in [1, 7, 44, 50] {
+            assert!(in_bands_of(rows)? == whole, "{rows}");
+        }
+        Ok(())
     }
 }

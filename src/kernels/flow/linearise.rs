@@ -1,5 +1,6 @@
 //! The equations that refine a flow.
 
+use crate::kernels::grid::Row;
 use crate::kernels::prelude::*;
 use crate::kernels::sample::{is_inside, moved};
 
@@ -21,15 +22,12 @@ impl Kernel for Linearise {
     fn run(&self, Slices { first, warped, flow, system }: Slices) {
         let grid = &self.grid;
         each_row!(grid.planes_mut(system, 6), grid.stride, |simd, y, out| {
-            let (first, warped) = (grid.plane(first, 0).rows_around(y), grid.plane(warped, 0).rows_around(y));
+            let images = array!(|k < 6| grid.plane([first, warped][k / 3], 0).row(y, k as isize % 3 - 1));
             let flow = array!(|axis < 2| grid.plane(flow, axis).rows_around(y));
             for x in grid.vectors() {
-                let [mut mean, mut change] = [[[simd.float(0.0); 3]; 3]; 2];
-                for (row, column) in (0..9).map(|k| (k / 3, k % 3)) {
-                    let dx = column as isize - 1;
-                    let (first, warped) = (first[row].at(simd, x, dx), warped[row].at(simd, x, dx));
-                    (mean[row][column], change[row][column]) = ((warped + first) * 0.5, warped - first);
-                }
+                let near = array!(|column < 3| Row::all_at(&images, simd, x, column as isize - 1));
+                let mean = array!(|row < 3| array!(|column < 3| (near[column][3 + row] + near[column][row]) * 0.5));
+                let change = array!(|row < 3| array!(|column < 3| near[column][3 + row] - near[column][row]));
                 let dxy = (mean[2][2] - mean[2][0] - mean[0][2] + mean[0][0]) * 0.25;
                 let along_x = [(mean[1][2] - mean[1][0]) * 0.5, mean[1][2] + mean[1][0] - mean[1][1] * 2.0, dxy];
                 let along_y = [(mean[2][1] - mean[0][1]) * 0.5, dxy, mean[2][1] + mean[0][1] - mean[1][1] * 2.0];
@@ -52,13 +50,13 @@ impl Kernel for Linearise {
                 store(out[3], x, weighted_dot(weight, along_x, goal));
                 store(out[4], x, weighted_dot(weight, along_y, goal));
 
-                let mut roughness = simd.float(0.0);
-                for [above, row, below] in &flow {
+                let [along, down] = array!(|axis < 2| {
+                    let [above, row, below] = &flow[axis];
                     let (dx, dy) =
                         (row.at(simd, x, 1) - row.at(simd, x, -1), below.at(simd, x, 0) - above.at(simd, x, 0));
-                    roughness += dx * dx + dy * dy;
-                }
-                store(out[5], x, simd.float(self.smoothness) / roughness.mul_add(0.25, FLOW_FLOOR).sqrt());
+                    dx * dx + dy * dy
+                });
+                store(out[5], x, simd.float(self.smoothness) / (along + down).mul_add(0.25, FLOW_FLOOR).sqrt());
             }
         });
     }

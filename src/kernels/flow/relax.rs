@@ -1,16 +1,17 @@
 //! One step of the solve that refines a flow.
 
+use crate::kernels::grid::Row;
 use crate::kernels::prelude::*;
 
 shader!("flow/relax");
 
 impl Kernel for Relax {
     fn threads(&self) -> [u32; 3] {
-        self.grid.threads()
+        self.grid.band_threads(self.rows)
     }
 
     fn traffic(&self) -> usize {
-        self.grid.bytes(12)
+        self.grid.band_bytes(self.rows, 12)
     }
 
     fn tolerance(&self) -> Tolerance {
@@ -18,29 +19,30 @@ impl Kernel for Relax {
     }
 
     fn run(&self, Slices { system, flow, next }: Slices) {
-        let grid = &self.grid;
-        let system = array!(|k < 6| grid.plane(system, k));
-        each_row!(grid.planes_mut(next, 2), grid.stride, |simd, y, out| {
-            let (stiffness, flow) =
-                (system[5].rows_around(y), array!(|axis < 2| grid.plane(flow, axis).rows_around(y)));
+        let Self { ref grid, rows, momentum, .. } = *self;
+        let tied = [grid.plane(system, 5), grid.plane(flow, 0), grid.plane(flow, 1)];
+        each_row!(grid.bands_mut(next, 2, rows), grid.stride, |simd, y, out| {
+            let y = rows[0] as usize + y;
+            let [above, middle, below] = array!(|dy < 3| array!(|k < 3| tied[k].row(y, dy as isize - 1)));
+            let terms = array!(|k < 5| &system[k * grid.len() + y * grid.stride as usize..][..grid.stride as usize]);
+            let [along, down] = &mut out[..] else { unreachable!("a flow has two planes") };
             for x in grid.vectors() {
-                let [mut xx, xy, mut yy, mut bx, mut by, own] = array!(|k < 6| system[k].stored(simd, x, y));
-                for (row, dx) in [(1, -1), (1, 1), (0, 0), (2, 0)] {
-                    let pull = own.min(stiffness[row].at(simd, x, dx));
-                    (xx, yy) = (xx + pull, yy + pull);
-                    (bx, by) = (
-                        pull.mul_add(flow[0][row].at(simd, x, dx), bx),
-                        pull.mul_add(flow[1][row].at(simd, x, dx), by),
-                    );
-                }
+                let ([mut xx, xy, mut yy, mut bx, mut by], own) =
+                    (array!(|k < 5| simd.floats(terms[k], x)), tied[0].stored(simd, x, y));
+                unrolled!(k in [0 1 2 3] {
+                    let (rows, dx) = [(&middle, -1), (&middle, 1), (&above, 0), (&below, 0)][k];
+                    let [stiffness, u, v] = Row::all_at(rows, simd, x, dx);
+                    let pull = own.min(stiffness);
+                    (xx, yy, bx, by) = (xx + pull, yy + pull, pull.mul_add(u, bx), pull.mul_add(v, by));
+                });
                 let scale = simd.float(1.0) / (xx * yy - xy * xy);
-                for (out, mut solved) in out.iter_mut().zip([(yy * bx - xy * by) * scale, (xx * by - xy * bx) * scale])
-                {
-                    if self.momentum != 0.0 {
-                        solved += (solved - simd.floats(out, x)) * self.momentum;
-                    }
-                    store(out, x, solved);
+                let mut solved = [(yy * bx - xy * by) * scale, (xx * by - xy * bx) * scale];
+                if momentum != 0.0 {
+                    let before = [simd.floats(along, x), simd.floats(down, x)];
+                    solved = array!(|axis < 2| solved[axis] + (solved[axis] - before[axis]) * momentum);
                 }
+                store(along, x, solved[0]);
+                store(down, x, solved[1]);
             }
         });
     }

@@ -103,7 +103,7 @@ fn relax_solves_each_pixel_with_its_neighbours_held() {
             (rig.noise(grid, 2, -3.0..3.0), rig.noise(grid, 2, -3.0..3.0), rig.scratch(grid, 2));
         for (momentum, next) in [(0.0, &next), (0.5, &earlier.buffer)] {
             rig.run(
-                relax::Relax { grid, momentum },
+                relax::Relax { grid, rows: [0, grid.height], momentum },
                 relax::Buffers { system: &system.buffer, flow: &flow.buffer, next },
             );
         }
