@@ -72,11 +72,18 @@ def folder(kind: str, count: int, bits: int = 8) -> Race:
             for frame, image in enumerate(images(HD, count, bits), FIRST):
                 pool.submit(cv2.imwrite, str(output / f"{frame:06}.{kind}"), image, SAVING[kind])
 
-    command = reconstruct(HD, count, "--format", kind, "--bits", bits, "-o", output)
+    def encode(pictures: list[np.ndarray]) -> None:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda image: cv2.imencode(f".{kind}", image, SAVING[kind]), pictures))
+
+    # With the peer's gain, both encode as much noise.
+    command = reconstruct(HD, count, "--gain", 1, "--format", kind, "--bits", bits, "-o", output)
     race = Race(command=command, peers=[Peer("OpenCV", save)])
     if kind == "tiff":
         block = os.urandom(HD.width * HD.height)
         race.floor = Peer("writing", partial(write_blocks, output / "floor", 3 * count, block))
+    elif kind == "jpg":
+        race.floor = Peer("libjpeg-turbo", partial(encode, list(images(HD, count))))
     return race
 
 
