@@ -20,7 +20,8 @@ USABLE_TARGET, MOST_STRAYS = 1.4, 0.03
 
 
 def quality(tracks: np.ndarray, truth: np.ndarray) -> TrackQuality:
-    found, true = (np.rec.fromarrays(list(rows.T[:4]), names="track,frame,x,y") for rows in (tracks, truth))
+    fields = [(name, float) for name in ("track", "frame", "x", "y")]
+    found, true = (np.rec.fromarrays(list(rows.T[:4]), fields) for rows in (tracks, truth))
     return track_quality(found, true, int(truth[:, 0].max()) + 1)
 
 
