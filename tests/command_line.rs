@@ -133,8 +133,8 @@ fn without_an_adapter_auto_takes_the_cpu_and_gpu_fails() {
         let output = command.env("WGPU_ADAPTER_NAME", "no such adapter").output().unwrap();
         (output.status.success(), String::from_utf8(output.stderr).unwrap())
     };
-    assert!(matches!(run("auto"), (true, said) if said.starts_with("running on the CPU")));
-    assert!(matches!(run("gpu"), (false, said) if said.contains("no GPU adapter")));
+    std::assert_matches!(run("auto"), (true, said) if said.starts_with("running on the CPU"));
+    std::assert_matches!(run("gpu"), (false, said) if said.contains("no GPU adapter"));
 }
 
 #[test]

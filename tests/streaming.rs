@@ -139,7 +139,7 @@ fn a_device_lost_in_mid_stream_is_an_error() {
         device.destroy();
         Ok(())
     };
-    assert!(matches!(reconstructor.run(&mut CLIP.recording(), lose), Err(Error::Device(_))));
+    std::assert_matches!(reconstructor.run(&mut CLIP.recording(), lose), Err(Error::Device(_)));
 }
 
 #[test]

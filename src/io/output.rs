@@ -117,9 +117,9 @@ impl Output {
 
 /// `Stdout` would search every image for line ends.
 fn unbuffered_stdout() -> std::io::Result<std::fs::File> {
-    #[cfg(unix)]
-    let handle = std::os::fd::AsFd::as_fd(&std::io::stdout()).try_clone_to_owned();
-    #[cfg(windows)]
-    let handle = std::os::windows::io::AsHandle::as_handle(&std::io::stdout()).try_clone_to_owned();
+    let handle = cfg_select! {
+        unix => std::os::fd::AsFd::as_fd(&std::io::stdout()).try_clone_to_owned(),
+        windows => std::os::windows::io::AsHandle::as_handle(&std::io::stdout()).try_clone_to_owned(),
+    };
     handle.map(Into::into)
 }

@@ -64,7 +64,7 @@ pub fn succeed(folder: &Path, words: &str) -> Output {
 pub fn fail(folder: &Path, words: &str, cause: &str) {
     let output = command(folder, words).arg("--backend=cpu").output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr);
-    assert!(matches!(output.status.code(), Some(1 | 2)), "{words}: {}, {message}", output.status);
+    std::assert_matches!(output.status.code(), Some(1 | 2), "{words}: {message}");
     assert!(message.lines().count() == 1 && message.contains(cause), "{words}: {message}");
 }
 

@@ -154,7 +154,7 @@ impl Encoder {
         self.parameters.clear();
         let commands = std::mem::replace(&mut self.commands, next);
         let finished = gpu.guarded(|| [opening.finish(), commands.finish()])?;
-        gpu.guarded(|| gpu.queue.submit(finished))
+        gpu.guarded(|| gpu.queue.submit(finished))?.ok_or_else(|| gpu.failure("it refused a batch"))
     }
 
     pub fn submit(&mut self) -> Result<Fence> {
