@@ -38,7 +38,8 @@ pub fn unpack<S: Simd>(simd: S, bytes: &[u8], start: usize, values: &mut [u8]) {
 /// Fills `packed` with one bit for each of `bytes`: whether `bit` is set in it. Tells whether all were 0, 1 or 255.
 #[inline(always)]
 pub fn pack<S: Simd>(simd: S, bytes: &[u8], bit: u8, packed: &mut [u8]) -> bool {
-    let mut largest = u8x64::splat(simd, 0);
+    // Told that the bit is 1, LLVM tests it a byte at a time on AVX2.
+    let (bit, mut largest) = (std::hint::black_box(bit), u8x64::splat(simd, 0));
     let (groups, rest) = bytes[..bytes.len().min(64 * packed.len().div_ceil(8))].as_chunks::<64>();
     let last = (!rest.is_empty()).then(|| {
         let mut padded = [0; 64];

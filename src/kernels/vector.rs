@@ -122,8 +122,18 @@ pub(crate) use array;
 #[inline(always)]
 pub fn inlined_array<T: Copy, const N: usize>(mut item: impl FnMut(usize) -> T) -> [T; N] {
     let mut items = [MaybeUninit::uninit(); N];
-    for (index, place) in items.iter_mut().enumerate() {
-        place.write(item(index));
+    // Where a vector takes several registers, LLVM would keep even a short loop, and its vectors in memory.
+    macro_rules! write_each {
+        ($($index:literal)*) => {
+            $(if const { $index < N } { items[$index % N].write(item($index)); })*
+        };
+    }
+    if const { N <= 4 } {
+        write_each!(0 1 2 3);
+    } else {
+        for (index, place) in items.iter_mut().enumerate() {
+            place.write(item(index));
+        }
     }
     // SAFETY: every item is written, and `MaybeUninit<T>` has the layout of `T`.
     unsafe { items.as_ptr().cast::<[T; N]>().read() }

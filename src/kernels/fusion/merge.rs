@@ -79,6 +79,7 @@ impl Merge {
         let (stride, exposures) = (self.grid.stride as usize, &keyframe.exposures);
         each_row!(with_lengths bands, |simd, row, out| {
             let (y, mut shifts) = (self.rows[0] as usize + 4 * row, Vec::with_capacity(exposures.len()));
+            let mut warped = [[simd.float(0.0); C]; 12];
             for first in (0..stride / 4).step_by(LANES) {
                 let motion = motions_at(simd, keyframe.motions, &self.cells, first, y / 4);
                 shifts.clear();
@@ -87,7 +88,7 @@ impl Merge {
                 }
                 for lane in 0..LANES.min(stride / 4 - first) {
                     let x = 4 * (first + lane);
-                    let (colours, verdicts) = keyframe.merge_tile::<_, C>(simd, x as i32, y as i32, &shifts, lane);
+                    let (colours, verdicts) = keyframe.merge_tile(simd, x as i32, y as i32, &shifts, lane, &mut warped);
                     [out[0][first + lane], out[1][first + lane]] = verdicts;
                     let luma = luma(&colours);
                     store_tile(out[2], stride, x, luma);
@@ -110,9 +111,9 @@ impl Keyframe<'_> {
         y: i32,
         shifts: &[Shifts<S>],
         lane: usize,
+        warped: &mut [[Floats<S>; C]; 12],
     ) -> ([Floats<S>; C], [f32; 2]) {
         // Warping all first lets the CPU overlap them.
-        let mut warped = [[simd.float(0.0); C]; 12];
         for ((warped, exposure), shifts) in warped.iter_mut().zip(&self.exposures).zip(shifts) {
             *warped = exposure.tiles.cubic::<S, C>(x, y, shifts, lane);
         }
