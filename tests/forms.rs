@@ -30,6 +30,19 @@ fn clip(width: u64, height: u64, frames: u64) -> (Clip, Vec<u8>) {
 }
 
 #[test]
+fn a_scene_that_repeats_along_its_rows_does_not_pass_for_a_narrower_one() {
+    // Mirrored beyond its edges, it repeats every 300 pixels. Frames of these sizes would fit that width too.
+    let (folder, photo) = (TempDir::new().unwrap(), sample_photo().crop_imm(200, 100, 150, 200));
+    for (width, height, cfa) in [(480, 270, Cfa::None), (800, 300, Cfa::Rggb)] {
+        let sensor = SpikeSensor::ideal(size(width, height), cfa);
+        let view = MovingPhoto::new(&photo, sensor.size, Motion::default()).at(0.0);
+        let bytes = sensor.record(&CPU, 50, |_| view.clone()).unwrap();
+        let recording = open(&folder.path().join("a.dat"), &bytes, OpenOptions::default()).unwrap();
+        assert_eq!(recording.layout().size, sensor.size);
+    }
+}
+
+#[test]
 fn the_content_shows_any_size_and_whether_it_is_a_mosaic() {
     let folder = TempDir::new().unwrap();
     for (width, height, light) in [(400, 250, 0.8), (250, 250, 0.08), (333, 217, 0.5), (96, 640, 1.0), (640, 480, 0.3)]

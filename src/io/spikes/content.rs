@@ -89,18 +89,24 @@ impl Counts {
             .filter(|size| size.width.max(size.height) <= 16 * size.width.min(size.height));
         let mut rivals: Vec<_> = shapely.map(|size| (size, self.likeness(size.width as usize))).collect();
         // Rows further apart can be the most alike: in a mosaic, or along upright edges.
-        let most = rivals.iter().map(|(_, likeness)| likeness.sum).fold(0.0, f64::max);
+        let (likest, most) =
+            rivals.iter().map(|(size, own)| (size.width, own.sum)).max_by(|a, b| a.1.total_cmp(&b.1))?;
         rivals.retain(|(_, likeness)| likeness.sum > RIVAL * most);
         // A chessboard also repeats within a row, so a common size wins.
         if let Some((size, likeness)) = rivals.iter().find(|(size, _)| COMMON_SIZES.contains(size)) {
             return likeness.is_certain.then_some(*size);
         }
+        // A scene that repeats along its rows is also alike at that distance, which is no whole number of rows.
+        let narrowest = rivals.iter().map(|(size, _)| size.width).find(|&width| is_whole_rows(likest, width))?;
+        rivals.retain(|(size, _)| size.width >= narrowest);
+        let others: Vec<_> = rivals.iter().filter(|(_, own)| own.is_certain).map(|(size, _)| size.width).collect();
         // Slanted edges line up at a slightly wrong width too.
-        let narrowest = rivals.first()?.0.width;
         rivals.retain(|(size, _)| 2 * size.width < 3 * narrowest);
         rivals.sort_by(|(_, a), (_, b)| b.sum.total_cmp(&a.sum));
         let (size, best) = &rivals[0];
-        (best.is_certain && rivals.get(1).is_none_or(|(_, second)| second.sum < 0.7 * best.sum)).then_some(*size)
+        let is_alone = rivals.get(1).is_none_or(|(_, second)| second.sum < 0.7 * best.sum)
+            && others.iter().all(|&other| is_whole_rows(other, size.width));
+        (best.is_certain && is_alone).then_some(*size)
     }
 
     /// Neighbouring rows of a strongly coloured mosaic are unlike, so it can pass for stripes at twice its width.
@@ -170,6 +176,13 @@ impl Counts {
         }
         [1, 2, 3].map(|k| sums[k] > PLAIN * PLAIN * sums[0] && sums[k] > 3.0 * squares[k].sqrt())
     }
+}
+
+/// Whether a distance is some rows of this width, give or take an edge's slant.
+fn is_whole_rows(distance: u32, width: u32) -> bool {
+    const SLANT: u32 = 8;
+    let rows = ((distance + width / 2) / width).max(1);
+    distance.abs_diff(rows * width) <= SLANT * rows
 }
 
 /// Whether pixels along a row avoid firing together, as only one pixel's frames do.
