@@ -119,7 +119,12 @@ impl Args {
             })?;
         }
         warn_of_damage(&recording);
-        let name = clip.spikes.strip_prefix(&self.folder).ok().filter(|name| *name != "").unwrap_or(&clip.spikes);
+        let name = clip
+            .spikes
+            .strip_prefix(&self.folder)
+            .ok()
+            .filter(|name| !name.as_os_str().is_empty())
+            .unwrap_or(&clip.spikes);
         let of_method = |method| {
             let own: Vec<_> = scores.iter().copied().filter(|score| score.method == method).collect();
             ClipScore { clip: name.to_string_lossy().into(), light, images: own.len(), score: Score::mean(&own) }

@@ -29,13 +29,8 @@ impl Kernel for Tween {
         let row = 4 * self.display.row as usize;
         let band = self.rows[0] as usize * row..self.rows[1] as usize * row;
         let bands = self.display.images_mut(images, 0, self.count).map(|image| &mut image[band.clone()]).collect();
-        let inputs = Inputs {
-            keyframes,
-            motions,
-            words,
-            pairs,
-            corrections: Some(corrections).filter(|_| self.calibrated != 0),
-        };
+        let inputs =
+            Inputs { keyframes, motions, words, pairs, corrections: (self.calibrated != 0).then_some(corrections) };
         if self.display.channels == 1 { self.tween::<1>(&inputs, bands) } else { self.tween::<3>(&inputs, bands) }
     }
 }

@@ -38,7 +38,7 @@ impl Kernel for Pack {
                     let [low, high] = array!(|k < 2| Words::from_bytes(u8x64::from_slice(simd, &stored[k..][..64])));
                     *bits = (low >> shift) | (high << (8 - shift));
                 }
-                for (out, words) in out.chunks_exact_mut(LANES).zip(transpose(block)) {
+                for (out, words) in out.as_chunks_mut::<LANES>().0.iter_mut().zip(transpose(block)) {
                     words.store_slice(out);
                 }
             }

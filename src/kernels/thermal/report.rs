@@ -51,9 +51,10 @@ impl Report {
 fn correlate<S: Simd>(window: &Window<S>, first: &mut Patch, is_first: bool) -> f32 {
     let (simd, scale) = (window.0[0].simd, window.dot(window).max(1e-12).sqrt().recip());
     if is_first {
-        for k in 0..LANES {
-            store(first, k * LANES, if k < SIDE { window.0[k] * scale } else { simd.float(0.0) });
+        for (k, row) in window.0.iter().enumerate() {
+            store(first, k * LANES, *row * scale);
         }
+        store(first, SIDE * LANES, simd.float(0.0));
         return 1.0;
     }
     scale * window.dot(&Window(array!(|k < SIDE| simd.floats(first, k * LANES))))
