@@ -132,14 +132,17 @@ fn resident_images_are_buffers_on_the_callers_device() {
 
 #[test]
 fn a_device_lost_in_mid_stream_is_an_error() {
-    let (device, queue) = own_device();
-    let engine = Engine::on_device(device.clone(), queue);
-    let reconstructor = Reconstructor::new(&engine, CLIP.layout(), &settings(Method::Tfi, Cfa::None, ":")).unwrap();
-    let lose = |_: Images| {
+    for resident in [false, true] {
+        let (device, queue) = own_device();
+        let engine = Engine::on_device(device.clone(), queue);
+        let settings = Settings { resident, window: 5, ..settings(Method::Tfp, Cfa::None, ":") };
+        let mut reconstructor = Reconstructor::new(&engine, CLIP.layout(), &settings).unwrap();
+        let ignore = |_: Images| Ok::<_, Error>(());
+        reconstructor.push(&CLIP.bytes, ignore).unwrap();
         device.destroy();
-        Ok(())
-    };
-    std::assert_matches!(reconstructor.run(&mut CLIP.recording(), lose), Err(Error::Device(_)));
+        let outcome = reconstructor.push(&CLIP.bytes, ignore).and_then(|()| reconstructor.finish(ignore));
+        std::assert_matches!(outcome, Err(Error::Device(_)));
+    }
 }
 
 #[test]
